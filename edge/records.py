@@ -86,6 +86,8 @@ class Ping(msgspec.Struct, kw_only=True):
     frequency_khz: float | None = None
     notes: tuple[str, ...] = ()
     """What the reader has to say at this point of the recording, such as data lost nearby."""
+    data_lost: bool = False
+    """One of the notes tells of a loss. Otherwise they only inform."""
 
 
 class Contact(Finding, kw_only=True):
