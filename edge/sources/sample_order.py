@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, product
 
@@ -26,13 +27,15 @@ _RISE_BINS = 5
 # padded with zeros from outvoting a real water column.
 _CLEAR_RISE = 0.5
 _FULL_RISE = 1.1
+_CLEAR_LEAD = 1.5
 
 
 def nadir_first(items: Iterable[Pair | Note], usual: Order) -> Iterator[Ping | Note]:
-    """Decide the order once, from the first block of pings that shows a water column."""
+    """Decide the order once, looking ahead only until the water column has made it clear."""
     items = iter(items)
     held: list[Pair | Note] = []
     block: list[Pair] = []
+    evidence: dict[Order, float] = defaultdict(float)
     held_bytes = 0
     order = None
     for item in items:
@@ -41,10 +44,10 @@ def nadir_first(items: Iterable[Pair | Note], usual: Order) -> Iterator[Ping | N
             block.append(item)
             held_bytes += sum(trace.samples.nbytes for trace in item.sides if trace)
         if len(block) == _BLOCK_PINGS:
-            order, block = _order_from_echoes(block, usual), []
+            order, block = _weigh(block, usual, evidence), []
         if order or len(held) == _LOOK_AHEAD_ITEMS or held_bytes > _LOOK_AHEAD_BYTES:
             break
-    order = order or _order_from_echoes(block, usual) or usual
+    order = order or _weigh(block, usual, evidence) or usual
     # Only the iterator keeps the look-ahead alive, and frees it once it is spent.
     items, held = chain(iter(held), items), []
     for item in items:
@@ -80,30 +83,40 @@ def _spanning(trace: Trace | None, far_first: bool, start_m: float, end_m: float
     return np.pad(samples, (before, after)) if before or after else samples
 
 
-def _order_from_echoes(block: list[Pair], usual: Order) -> Order | None:
-    """The order in which both sides meet the seabed at one range. None if no order shows a seabed.
+def _weigh(block: list[Pair], usual: Order, evidence: dict[Order, float]) -> Order | None:
+    """Add a block's evidence, and return the order that is now well ahead, if one is."""
+    scores = _seabed_scores(block, usual)
+    if max(scores.values(), default=0) < _CLEAR_RISE:
+        return None
+    for order, score in scores.items():
+        evidence[order] += score
+    best, runner_up = sorted(evidence, key=evidence.__getitem__, reverse=True)[:2]
+    return best if evidence[best] > _CLEAR_LEAD * evidence[runner_up] else None
+
+
+def _seabed_scores(block: list[Pair], usual: Order) -> dict[Order, float]:
+    """For each order, how clearly both sides meet the seabed at one range.
 
     A bank or a quay also darkens one end of a trace, but seldom at the same range on both sides.
     """
-    if not block or block[0].first.logged.in_ground_range:
-        return None
     rises: dict[tuple[int, bool], Array] = {}
     for far_first in (False, True):
-        pings = [_arrange(pair, (far_first, far_first)) for pair in block]
+        pings = [
+            _arrange(pair, (far_first, far_first)) for pair in block if not pair.first.logged.in_ground_range
+        ]
         for side in (PORT, STARBOARD):
             traces = [samples for ping in pings if len(samples := (ping.port, ping.starboard)[side])]
             if traces:
                 rises[side, far_first] = _first_return_rise(traces)
     sides = [side for side in (PORT, STARBOARD) if (side, False) in rises]
     choices = [(False, True) if side in sides else (usual[side],) for side in (PORT, STARBOARD)]
-    scores = {
-        order: float(np.min([rises[side, order[side]] for side in sides], axis=0).max())
+    return {
+        (order[PORT], order[STARBOARD]): float(
+            np.min([rises[side, order[side]] for side in sides], axis=0).max()
+        )
         for order in product(*choices)
+        if sides
     }
-    best, runner_up = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-    if scores[best] < _CLEAR_RISE:
-        return None
-    return (best[PORT], best[STARBOARD]) if scores[best] > 1.5 * scores[runner_up] else usual
 
 
 def _first_return_rise(traces: list[Array]) -> Array:
