@@ -2,20 +2,92 @@
 
 from __future__ import annotations
 
+import logging
+import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
+import numpy as np
+
+from edge import _nn
+from edge.engine.native.backend import NativeBackend
+from edge.engine.native.graph import UnsupportedError
 from edge.engine.onnx_runtime import OnnxRuntimeBackend
+from edge.errors import InputError, ModelError, SettingError
 from edge.records import Array
+
+BACKENDS = (NativeBackend.name, OnnxRuntimeBackend.name)
+MAX_FILE_BYTES = 1 << 31  # Protobuf's own limit.
+
+
+class Backend(Protocol):
+    name: str
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]: ...
+
+
+def available_isas() -> list[str]:
+    """Return the instruction sets that the native backend can use on this processor, fastest first."""
+    return _nn.available_isas()
 
 
 class Network:
-    """Runs an ONNX graph."""
+    """Runs an ONNX graph. Calls from several threads take turns.
 
-    def __init__(self, path: str | Path, backend: str | None = None, threads: int = 1) -> None:
-        self._engine = OnnxRuntimeBackend(Path(path), threads)
-        self.backend = self._engine.name
+    With no `backend`, a graph that the native engine cannot run goes to ONNX Runtime, and `fallback_reason`
+    says why. `isa` makes the native engine use one of `available_isas()`; all give the same bytes.
+    """
+
+    def __init__(
+        self, path: str | Path, backend: str | None = None, threads: int = 1, *, isa: str | None = None
+    ) -> None:
+        _check_settings(backend, threads, isa)
+        self.path = Path(path)
         self.fallback_reason: str | None = None
+        self._lock = threading.Lock()
+        try:
+            self._engine = self._open(backend, threads, isa or available_isas()[0])
+        except OSError as error:
+            raise ModelError(f"{path}: {error.strerror}") from error
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from error
+
+    @property
+    def backend(self) -> str:
+        """The name of the backend in use."""
+        return self._engine.name
 
     def run(self, *inputs: Array) -> list[Array]:
         """Return the graph's outputs, in the order, types and shapes that it declares."""
-        return self._engine.run(inputs)
+        try:
+            if not all(isinstance(array, np.ndarray) for array in inputs):
+                raise InputError("inputs must be NumPy arrays")
+            with self._lock:
+                return self._engine.run(inputs)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from error
+
+    def _open(self, backend: str | None, threads: int, isa: str) -> Backend:
+        if self.path.stat().st_size >= MAX_FILE_BYTES or not self.path.is_file():
+            raise ModelError("it is not an ONNX file")
+        if backend != OnnxRuntimeBackend.name:
+            try:
+                return NativeBackend(self.path.read_bytes(), isa, threads)
+            except UnsupportedError as error:
+                if backend is not None:
+                    raise
+                self.fallback_reason = str(error)
+        engine = OnnxRuntimeBackend(self.path, threads)
+        if self.fallback_reason:
+            logging.getLogger("edge").warning("%s runs on ONNX Runtime: %s", self.path, self.fallback_reason)
+        return engine
+
+
+def _check_settings(backend: str | None, threads: int, isa: str | None) -> None:
+    if backend not in (None, *BACKENDS):
+        raise SettingError(f"backend must be {' or '.join(BACKENDS)}, not {backend!r}")
+    if not isinstance(threads, int) or not 1 <= threads <= _nn.MAX_THREADS:
+        raise SettingError(f"threads must be from 1 to {_nn.MAX_THREADS}, not {threads!r}")
+    if isa not in (None, *available_isas()):
+        raise SettingError(f"isa must be one of {', '.join(available_isas())} on this processor, not {isa!r}")

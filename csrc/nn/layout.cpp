@@ -1,0 +1,85 @@
+#include "nn/layout.h"
+
+#include <algorithm>
+
+namespace edge::nn {
+namespace {
+
+// Hands out the lowest gap that is free for the whole of a lifetime. Lifetimes must begin in order.
+class Arena {
+ public:
+  size_t take(size_t bytes, int first_use, int last_use) {
+    bytes = round_up(bytes + kSlackBytes, kCacheLine);
+    const auto expired = [&](const Lease& lease) { return lease.last_use < first_use; };
+    leases_.erase(std::remove_if(leases_.begin(), leases_.end(), expired), leases_.end());
+    size_t offset = 0;
+    auto next = leases_.begin();
+    for (; next != leases_.end() && next->offset < offset + bytes; ++next) offset = next->end;
+    leases_.insert(next, {offset, offset + bytes, last_use});
+    bytes_ = std::max(bytes_, offset + bytes);
+    if (bytes_ > kPlanLimitBytes) Budget().spend(bytes_);
+    return offset;
+  }
+
+  size_t bytes() const { return bytes_; }
+
+ private:
+  struct Lease {
+    size_t offset, end;
+    int last_use;
+  };
+  std::vector<Lease> leases_;  // By offset.
+  size_t bytes_ = 0;
+};
+
+std::vector<Stage> fuse(const std::vector<Tensor>& tensors, const std::vector<Node>& nodes) {
+  std::vector<Stage> stages;
+  std::vector<int> writer(tensors.size(), -1);
+  for (int index = 0; index < static_cast<int>(nodes.size()); ++index) {
+    const Node& node = nodes[index];
+    const int height = tensors[node.output].height;
+    const auto is_ready = [&](int input) {
+      return node.op->reads_only_own_row() || writer[input] < stages.back().first_node;
+    };
+    if (stages.empty() || stages.back().height != height ||
+        !std::all_of(node.inputs.begin(), node.inputs.end(), is_ready))
+      stages.push_back({index, index, height});
+    ++stages.back().end_node;
+    writer[node.output] = index;
+  }
+  return stages;
+}
+
+}  // namespace
+
+Layout lay_out(const std::vector<Tensor>& tensors, const std::vector<Node>& nodes) {
+  Layout layout;
+  layout.stages = fuse(tensors, nodes);
+  layout.places.resize(tensors.size());
+
+  std::vector<int> stage_of, last_reader(tensors.size());
+  for (size_t stage = 0; stage < layout.stages.size(); ++stage)
+    stage_of.resize(layout.stages[stage].end_node, stage);
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    last_reader[nodes[index].output] = index;
+    for (const int input : nodes[index].inputs) last_reader[input] = index;
+  }
+
+  Arena shared, rows;
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    const int id = nodes[index].output;
+    const Tensor& tensor = tensors[id];
+    if (tensor.is_callers()) continue;
+    const int first_stage = stage_of[index], last_stage = stage_of[last_reader[id]];
+    Place& place = layout.places[id];
+    place.single_row = first_stage == last_stage;
+    place.offset = place.single_row
+                       ? rows.take(tensor.row_bytes(), index, last_reader[id])
+                       : shared.take(tensor.row_bytes() * tensor.height, first_stage, last_stage);
+  }
+  layout.arena_bytes = shared.bytes();
+  layout.rows_bytes = rows.bytes();
+  return layout;
+}
+
+}  // namespace edge::nn

@@ -1,0 +1,36 @@
+// Decides which steps are fused, and where each tensor lives.
+#pragma once
+
+#include "nn/operator.h"
+
+namespace edge::nn {
+
+struct Node {
+  OperatorPtr op;
+  std::vector<int> inputs;
+  int output;
+};
+
+// Nodes that run together: all of them on one row, then all of them on the next.
+struct Stage {
+  int first_node, end_node;
+  int height;
+};
+
+struct Place {
+  // A tensor that no later stage reads exists only as one row, in each thread's own memory.
+  // The others lie whole in the arena that the threads share.
+  bool single_row = false;
+  size_t offset = 0;
+};
+
+struct Layout {
+  std::vector<Stage> stages;
+  std::vector<Place> places;  // One for each tensor.
+  size_t arena_bytes = 0;
+  size_t rows_bytes = 0;
+};
+
+Layout lay_out(const std::vector<Tensor>& tensors, const std::vector<Node>& nodes);
+
+}  // namespace edge::nn

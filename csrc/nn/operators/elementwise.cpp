@@ -1,0 +1,151 @@
+// The operators that work on one element at a time. Look-up and quantize also carry data between the
+// caller's arrays and the plan's own tensors.
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+#include "nn/operator.h"
+
+namespace edge::nn {
+namespace {
+
+constexpr int kLevels = 256;
+
+class Add : public Operator {
+ public:
+  explicit Add(const Recipe& recipe) : kernels_(recipe.kernels), count_(recipe.blocked_output().row_bytes()) {
+    for (int index : {0, 1})
+      require(recipe.blocked_input(index).same_shape(recipe.output()), "its inputs differ in shape");
+    const auto& mix = recipe.reals("mix", 3);
+    mix_ = {mix[0], mix[1], mix[2]};
+    require(255.0 * (std::abs(mix[0]) + std::abs(mix[1])) + std::abs(mix[2]) <= 0x1p30,
+            "its scales are out of all proportion");
+  }
+
+  void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
+    kernels_.add(inputs[0].row(y), inputs[1].row(y), mix_, count_, output.row(y));
+  }
+
+ private:
+  const Kernels& kernels_;
+  size_t count_;
+  Mix mix_;
+};
+
+// Replaces each byte by its entry in a table: one table for all channels, or one for each.
+template <class Entry>
+class LookUp : public Operator {
+ public:
+  explicit LookUp(const Recipe& recipe)
+      : kernels_(recipe.kernels), input_(recipe.input(0)), output_(recipe.output()) {
+    require(input_.storage != Storage::kCallerFloats, "it cannot read floats");
+    require(input_.same_shape(output_), "it cannot change the shape");
+    // Floats come as their bits, since a table may hold infinities.
+    const auto& entries =
+        kFloats ? recipe.integers("table", INT32_MIN, INT32_MAX) : recipe.integers("table", 0, 255);
+    require(entries.size() == kLevels || entries.size() == static_cast<size_t>(kLevels) * input_.channels,
+            "its table has the wrong length");
+    const int input_flip = input_.is_callers() ? 0 : kernels_.flip;
+    const int output_flip = output_.is_callers() ? 0 : kernels_.flip;
+    for (size_t i = 0; i < entries.size(); ++i) tables_.push_back(entries[i ^ input_flip] ^ output_flip);
+    for (int i = 0; i < kLevels; ++i) only_flips_ &= tables_[i] == (tables_[0] ^ i);
+  }
+
+  void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
+    const View from = inputs[0], to = output;
+    if constexpr (!kFloats) {
+      if (tables_.size() == kLevels && is_flat(from, input_) && is_flat(to, output_) &&
+          input_.pitch() == output_.pitch())
+        return run_flat(from.row(y), output_.row_bytes(), to.row(y));
+    }
+    const int width = output_.width;
+    for (int channel = 0; channel < output_.channels; ++channel) {
+      const Entry* table = tables_.data() + (tables_.size() == kLevels ? 0 : channel * kLevels);
+      const uint8_t* in = from.row(y) + channel * from.channel_stride;
+      uint8_t* out = to.row(y) + channel * to.channel_stride;
+      for (int x = 0; x < width; ++x)
+        std::memcpy(out + x * to.pixel_stride, table + in[x * from.pixel_stride], sizeof(Entry));
+    }
+  }
+
+ private:
+  static constexpr bool kFloats = std::is_same_v<Entry, int32_t>;
+
+  static bool is_flat(const View& view, const Tensor& tensor) {
+    return view.pixel_stride == tensor.pitch() && (view.channel_stride == 1 || tensor.channels == 1);
+  }
+
+  void run_flat(const uint8_t* in, size_t count, uint8_t* out) const {
+    if (!only_flips_) return kernels_.look_up(in, tables_.data(), count, out);
+    const uint8_t mask = tables_[0];
+    for (size_t at = 0; at < count; ++at) out[at] = in[at] ^ mask;
+  }
+
+  const Kernels& kernels_;
+  Tensor input_, output_;
+  std::vector<Entry> tables_;
+  bool only_flips_ = true;
+};
+
+// level = round(value / scale) + zero point. NaN becomes level 0.
+class Quantize : public Operator {
+ public:
+  explicit Quantize(const Recipe& recipe)
+      : output_(recipe.output()),
+        scale_(recipe.reals("scale", 1)[0]),
+        zero_point_(recipe.level("zero_point")),
+        flip_(recipe.kernels.flip) {
+    require(recipe.input(0).storage == Storage::kCallerFloats, "it reads floats only");
+    require(!output_.is_callers(), "it cannot write the caller's array");
+    require(recipe.input(0).same_shape(output_), "it cannot change the shape");
+  }
+
+  void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
+    const View from = inputs[0], to = output;
+    const int width = output_.width;
+    for (int channel = 0; channel < output_.channels; ++channel) {
+      const uint8_t* in = from.row(y) + channel * from.channel_stride;
+      if (from.pixel_stride == sizeof(float)) {
+        quantize(in, sizeof(float), scratch);  // A constant stride lets the compiler vectorise it.
+      } else {
+        quantize(in, from.pixel_stride, scratch);
+      }
+      uint8_t* out = to.row(y) + channel;
+      for (int x = 0; x < width; ++x) out[x * to.pixel_stride] = scratch[x];
+    }
+  }
+
+  size_t scratch_bytes() const override { return output_.width; }
+
+ private:
+  __attribute__((always_inline)) void quantize(const uint8_t* in, ptrdiff_t stride,
+                                               uint8_t* __restrict out) const {
+    constexpr float kRounder = 12582912.0f;  // Floats this large have no fraction.
+    const float least = -zero_point_, most = 255 - zero_point_;
+    for (int x = 0; x < output_.width; ++x) {
+      float value;
+      std::memcpy(&value, in + x * stride, sizeof value);
+      value /= scale_;
+      value = value > least ? value : least;
+      value = value < most ? value : most;
+      out[x] = (static_cast<int>(value + kRounder - kRounder) + zero_point_) ^ flip_;
+    }
+  }
+
+  Tensor output_;
+  float scale_;
+  int zero_point_;
+  uint8_t flip_;
+};
+
+}  // namespace
+
+OperatorPtr make_add(const Recipe& recipe) { return std::make_unique<Add>(recipe); }
+OperatorPtr make_quantize(const Recipe& recipe) { return std::make_unique<Quantize>(recipe); }
+
+OperatorPtr make_look_up(const Recipe& recipe) {
+  if (recipe.output().storage == Storage::kCallerFloats) return std::make_unique<LookUp<int32_t>>(recipe);
+  return std::make_unique<LookUp<uint8_t>>(recipe);
+}
+
+}  // namespace edge::nn

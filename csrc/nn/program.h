@@ -1,0 +1,46 @@
+// What Python asks for: tensors, and the steps that fill them. Nothing in it is trusted.
+#pragma once
+
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "nn/memory.h"
+
+namespace edge::nn {
+
+constexpr int kMaxSide = 1 << 16;
+constexpr int kMaxChannels = 1 << 14;
+
+inline void require(bool condition, const char* complaint) {
+  if (!condition) throw std::invalid_argument(complaint);
+}
+
+enum class Storage {
+  kBlocked,      // NHWC, with each pixel's channels padded to whole blocks.
+  kTight,        // NHWC without padding: a picture on its way to a dense convolution.
+  kCallerBytes,  // An array that is passed to each run, with any strides.
+  kCallerFloats,
+};
+
+struct Tensor {
+  int height, width, channels;
+  Storage storage;
+
+  bool is_callers() const { return storage == Storage::kCallerBytes || storage == Storage::kCallerFloats; }
+  int pitch() const { return storage == Storage::kBlocked ? round_up(channels, kBlock) : channels; }
+  size_t row_bytes() const { return static_cast<size_t>(width) * pitch(); }
+  bool same_size(const Tensor& other) const { return height == other.height && width == other.width; }
+  bool same_shape(const Tensor& other) const { return same_size(other) && channels == other.channels; }
+};
+
+struct Step {
+  std::string kind;
+  std::vector<int> inputs;
+  int output;
+  std::map<std::string, std::vector<int32_t>> integers;
+  std::map<std::string, std::vector<float>> reals;
+};
+
+}  // namespace edge::nn

@@ -1,0 +1,191 @@
+// AVX2 with FMA. A block is two registers: channels 0-7 and 8-15.
+#pragma once
+
+#include <immintrin.h>
+
+namespace edge::simd {
+namespace {
+
+using Level = uint8_t;
+
+struct Sums {
+  __m256i low, high;
+};
+struct Reals {
+  __m256 low, high;
+};
+
+EDGE_INLINE __m256i load(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
+EDGE_INLINE __m128i load_half(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+EDGE_INLINE __m256i repeat_quad(const uint8_t* from) { return _mm256_broadcastd_epi32(_mm_loadu_si32(from)); }
+EDGE_INLINE __m256i widen_eight(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
+
+// The empty asm keeps GCC from regrouping a chain of additions, which makes it spill registers.
+EDGE_INLINE __m256i add_pairs(__m256i sums, __m256i a, __m256i b) {
+  sums = _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
+  asm("" : "+x"(sums));
+  return sums;
+}
+
+EDGE_INLINE Sums load_sums(const int32_t* from) { return {load(from), load(from + 8)}; }
+EDGE_INLINE Reals load_reals(const float* from) { return {_mm256_loadu_ps(from), _mm256_loadu_ps(from + 8)}; }
+EDGE_INLINE Reals splat(float value) { return {_mm256_set1_ps(value), _mm256_set1_ps(value)}; }
+
+EDGE_INLINE Reals load_levels(const uint8_t* from) {
+  return {_mm256_cvtepi32_ps(widen_eight(from)), _mm256_cvtepi32_ps(widen_eight(from + 8))};
+}
+
+EDGE_INLINE Reals rescale(const Sums& sums, const Reals& scale) {
+  return {_mm256_cvtepi32_ps(sums.low) * scale.low, _mm256_cvtepi32_ps(sums.high) * scale.high};
+}
+
+EDGE_INLINE Reals multiply_add(const Reals& a, const Reals& b, const Reals& sum) {
+  return {_mm256_fmadd_ps(a.low, b.low, sum.low), _mm256_fmadd_ps(a.high, b.high, sum.high)};
+}
+
+struct ZeroPoint {
+  explicit ZeroPoint(int level) : words(_mm256_set1_epi16(level)) {}
+  __m256i words;
+};
+
+EDGE_INLINE __m256i round_to_words(const Reals& reals, const ZeroPoint& zero) {
+  const __m256i words = _mm256_packs_epi32(_mm256_cvtps_epi32(reals.low), _mm256_cvtps_epi32(reals.high));
+  return _mm256_adds_epi16(words, zero.words);
+}
+
+EDGE_INLINE void store_pair(const Reals& a, const Reals& b, const ZeroPoint& zero, uint8_t* to_a,
+                            uint8_t* to_b) {
+  const __m256i shuffled = _mm256_packus_epi16(round_to_words(a, zero), round_to_words(b, zero));
+  const __m256i bytes = _mm256_permutevar8x32_epi32(shuffled, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(to_b), reinterpret_cast<__m128i*>(to_a), bytes);
+}
+
+// Pairs of 16-bit values a channel: the first two taps, and the third beside a zero.
+struct Column {
+  Sums first_two, third;
+};
+struct ColumnWeights {
+  int16_t first_two[16][2], third[16][2];
+};
+
+inline void pack_column(const int8_t* weights, ColumnWeights& packed) {
+  for (int c = 0; c < 16; ++c) {
+    packed.first_two[c][0] = weights[3 * c];
+    packed.first_two[c][1] = weights[3 * c + 1];
+    packed.third[c][0] = weights[3 * c + 2];
+    packed.third[c][1] = 0;
+  }
+}
+
+EDGE_INLINE Column load_column(const uint8_t* a, const uint8_t* b, const uint8_t* c) {
+  const __m128i first = load_half(a), second = load_half(b);
+  return {{_mm256_cvtepu8_epi16(_mm_unpacklo_epi8(first, second)),
+           _mm256_cvtepu8_epi16(_mm_unpackhi_epi8(first, second))},
+          {widen_eight(c), widen_eight(c + 8)}};
+}
+
+EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights& weights) {
+  sums.low = add_pairs(sums.low, column.first_two.low, load(weights.first_two[0]));
+  sums.high = add_pairs(sums.high, column.first_two.high, load(weights.first_two[8]));
+  sums.low = add_pairs(sums.low, column.third.low, load(weights.third[0]));
+  sums.high = add_pairs(sums.high, column.third.high, load(weights.third[8]));
+  return sums;
+}
+
+// pshufb reads 16 entries and gives 0 for a negative index. Lowering the index by 16 a time therefore
+// XORs together the slices up to its own, so each slice is stored as its difference from the one before.
+// The two halves of the table are kept apart, and the index's top bit chooses between them.
+struct Table {
+  static constexpr int kBytes = 32;
+
+  explicit Table(const uint8_t* entries) {
+    for (int i = 0; i < 16; ++i) {
+      const __m128i previous = i % 8 ? load_half(entries + 16 * (i - 1)) : _mm_setzero_si128();
+      slices[i] = _mm256_broadcastsi128_si256(load_half(entries + 16 * i) ^ previous);
+    }
+  }
+
+  EDGE_INLINE void look_up(const uint8_t* from, uint8_t* to) const {
+    const __m256i bytes = load(from);
+    __m256i index = bytes & _mm256_set1_epi8(127), lower = {}, upper = {};
+    EDGE_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      lower ^= _mm256_shuffle_epi8(slices[i], index);
+      upper ^= _mm256_shuffle_epi8(slices[8 + i], index);
+      index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+      asm("" : "+x"(lower), "+x"(upper), "+x"(index));
+    }
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_blendv_epi8(lower, upper, bytes));
+  }
+
+  __m256i slices[16];
+};
+
+// maddubs multiplies twice as many values as madd, but saturates at 16 bits. This dot takes only weights
+// for which it cannot, which 7-bit weights satisfy, and adds two such products before it widens them.
+// `centre` turns a lane's sum into sum(weight * (level - 128)), which fits in 16 bits.
+struct ByteDot {
+  static constexpr int kDepth = 8, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
+  struct Weights {
+    int8_t quad[2][16][4];
+    int16_t centre[16][2];
+  };
+
+  static bool pack(const int8_t* weights, Weights& packed) {
+    for (int lane = 0; lane < 32; ++lane) {
+      const int channel = lane / 2, pair = lane % 2;
+      int sum = 0, magnitude = 0;
+      for (int quad = 0; quad < 2; ++quad) {
+        const int8_t* two = weights + channel * kDepth + 4 * quad + 2 * pair;
+        if (__builtin_abs(two[0] + two[1]) > 128) return false;
+        memcpy(&packed.quad[quad][channel][2 * pair], two, 2);
+        sum += two[0] + two[1];
+        magnitude += __builtin_abs(two[0]) + __builtin_abs(two[1]);
+      }
+      if (magnitude > 255) return false;
+      packed.centre[channel][pair] = -kCentre * sum;
+    }
+    return true;
+  }
+
+  static EDGE_INLINE __m256i accumulate_half(__m256i sums, __m256i first, __m256i second,
+                                             const Weights& weights, int channel) {
+    __m256i words = _mm256_maddubs_epi16(first, load(weights.quad[0][channel]));
+    words = _mm256_add_epi16(words, load(weights.centre[channel]));
+    words = _mm256_add_epi16(words, _mm256_maddubs_epi16(second, load(weights.quad[1][channel])));
+    return add_pairs(sums, words, _mm256_set1_epi16(1));
+  }
+
+  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
+    const __m256i first = repeat_quad(inputs), second = repeat_quad(inputs + 4);
+    sums.low = accumulate_half(sums.low, first, second, weights, 0);
+    sums.high = accumulate_half(sums.high, first, second, weights, 8);
+  }
+};
+
+// Exact for any weights. The inputs have been widened to 16 bits beforehand.
+struct WordDot {
+  static constexpr int kDepth = 4, kInputBytes = 2, kCentre = 0, kPixels = 4, kBlocks = 1;
+  struct Weights {
+    int16_t pair[2][16][2];
+  };
+
+  static bool pack(const int8_t* weights, Weights& packed) {
+    for (int i = 0; i < 16 * kDepth; ++i) packed.pair[i / 2 % 2][i / kDepth][i % 2] = weights[i];
+    return true;
+  }
+
+  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
+    EDGE_UNROLL
+    for (int pair = 0; pair < 2; ++pair) {
+      const __m256i two = repeat_quad(inputs + 4 * pair);
+      sums.low = add_pairs(sums.low, two, load(weights.pair[pair][0]));
+      sums.high = add_pairs(sums.high, two, load(weights.pair[pair][8]));
+    }
+  }
+};
+
+using Dots = DotList<ByteDot, WordDot>;
+
+}  // namespace
+}  // namespace edge::simd

@@ -1,0 +1,63 @@
+// NEON with the dot product: Cortex-A55, A76, A78 and later.
+#pragma once
+
+#include "simd/neon_common.h"
+
+namespace edge::simd {
+namespace {
+
+// Four bytes a channel: three taps, and a fourth whose weight is zero.
+struct Column {
+  int8x16_t part[4];
+};
+struct ColumnWeights {
+  int8_t quad[16][4];
+};
+
+inline void pack_column(const int8_t* weights, ColumnWeights& packed) {
+  memset(&packed, 0, sizeof packed);
+  for (int c = 0; c < 16; ++c) memcpy(packed.quad[c], weights + 3 * c, 3);
+}
+
+EDGE_INLINE Column load_column(const uint8_t* a, const uint8_t* b, const uint8_t* c) {
+  const int8x16_t third = load_block(c);
+  const int8x16x2_t even = vzipq_s8(load_block(a), third), odd = vzipq_s8(load_block(b), third);
+  const int8x16x2_t low = vzipq_s8(even.val[0], odd.val[0]), high = vzipq_s8(even.val[1], odd.val[1]);
+  return {{low.val[0], low.val[1], high.val[0], high.val[1]}};
+}
+
+EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights& weights) {
+  EDGE_UNROLL
+  for (int i = 0; i < 4; ++i)
+    sums.part[i] = vdotq_s32(sums.part[i], column.part[i], vld1q_s8(weights.quad[4 * i]));
+  return sums;
+}
+
+// Two quads share one load of the inputs; one quad wastes less on a first layer with few channels.
+template <int kQuads>
+struct QuadDot {
+  static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
+  struct Weights {
+    int8_t quad[kQuads][16][4];
+  };
+
+  static bool pack(const int8_t* weights, Weights& packed) {
+    for (int i = 0; i < 16 * kQuads; ++i) memcpy(packed.quad[i % kQuads][i / kQuads], weights + 4 * i, 4);
+    return true;
+  }
+
+  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
+    const int8x8_t eight = vreinterpret_s8_u8(vld1_u8(inputs));  // Inputs are followed by slack.
+    EDGE_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      sums.part[i] = vdotq_lane_s32(sums.part[i], vld1q_s8(weights.quad[0][4 * i]), eight, 0);
+      if constexpr (kQuads == 2)
+        sums.part[i] = vdotq_lane_s32(sums.part[i], vld1q_s8(weights.quad[1][4 * i]), eight, 1);
+    }
+  }
+};
+
+using Dots = DotList<QuadDot<2>, QuadDot<1>>;
+
+}  // namespace
+}  // namespace edge::simd

@@ -1,0 +1,166 @@
+"""The tensors and steps that `edge._nn.Plan` takes, and how they meet the caller's arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge import _nn
+from edge.engine.native.graph import UnsupportedError
+from edge.engine.native.values import LEVELS, NCHW, Feed, Grid, Mapped, Shape, Value, expect
+from edge.records import Array
+
+# Bounds what lowering computes and keeps: weights, tables and folded constants.
+MAX_ELEMENTS = 1 << 26
+INT32 = np.iinfo(np.int32)
+NOT_QUANTIZED = "its input is not quantised to 8 bits"
+
+
+class ShapeError(ValueError):
+    """The graph cannot take inputs of this size."""
+
+
+@dataclass(frozen=True)
+class Output:
+    shape: Shape
+    dtype: np.dtype[Any]
+
+
+@dataclass(frozen=True)
+class Port:
+    """One of the caller's tensors: an input or an output, and the transposition that makes it NHWC."""
+
+    end: Feed | int
+    to_nhwc: Shape
+
+
+class Program:
+    """Collects steps. Tensors are known by number, and shapes are NCHW as in ONNX."""
+
+    def __init__(self) -> None:
+        self.tensors: list[tuple[int, int, int, str]] = []
+        self.steps: list[tuple[str, Sequence[int], int, dict[str, Array]]] = []
+        self.ports: list[Port] = []
+        self.outputs: list[Output] = []
+        self._stored: dict[Hashable, int] = {}
+        self._elements = 0
+
+    def reserve(self, shape: Sequence[int]) -> None:
+        """Call this before making an array whose size the file decides."""
+        self._elements += math.prod(shape)
+        if self._elements > MAX_ELEMENTS:
+            raise UnsupportedError(f"its weights and constants have more than {MAX_ELEMENTS:,} elements")
+
+    def emit(
+        self,
+        kind: str,
+        inputs: Sequence[int],
+        shape: Shape,
+        storage: str = "blocked",
+        /,
+        **parameters: ArrayLike,
+    ) -> int:
+        """Add a step, and return the tensor that it writes."""
+        arrays = {name: self._parameter(name, values) for name, values in parameters.items()}
+        output = self._add_tensor(shape, storage)
+        self.steps.append((kind, inputs, output, arrays))
+        return output
+
+    def quantized(self, value: Value | None, tight: bool = False) -> tuple[int, Grid]:
+        """Return the tensor and the grid behind the result of a DequantizeLinear."""
+        mapped = expect(value, Mapped, NOT_QUANTIZED)
+        if mapped.quantized is None:
+            raise UnsupportedError(NOT_QUANTIZED)
+        grid, levels = mapped.quantized
+        return self.store(mapped, levels, tight), grid
+
+    def store(self, value: Mapped, levels: Array = LEVELS, tight: bool = False) -> int:
+        """Return a tensor that holds levels[source], in the order of the value's own axes.
+
+        `tight` allows a picture to stay unpadded, which only a dense convolution can read.
+        """
+        key = (value.source, value.axes, levels.tobytes(), tight and isinstance(value.source, Feed))
+        if key not in self._stored:
+            storage = "tight" if key[-1] else "blocked"
+            tensor = self._read_source(value, storage)
+            is_callers = self.tensors[tensor][3] == "bytes"
+            if is_callers or not (levels == LEVELS).all():
+                tensor = self.emit("look_up", [tensor], value.shape, storage, table=_by_channel(levels))
+            self._stored[key] = tensor
+        return self._stored[key]
+
+    def add_output(self, value: Value) -> None:
+        mapped = expect(value, Mapped, "an output is not quantised to 8 bits")
+        if isinstance(mapped.source, Feed):
+            mapped = replace(mapped, source=self.store(mapped), axes=NCHW)
+        if mapped.axes[0] != 0 or mapped.table.dtype.name not in ("float32", "uint8", "int8"):
+            raise UnsupportedError("an output must have its batch axis first, and be float32, uint8 or int8")
+        to_nchw = tuple(mapped.axes.index(axis) for axis in NCHW)
+        table = _by_channel(mapped.table.transpose(0, *(axis + 1 for axis in to_nchw)))
+        floats = table.dtype == np.float32
+        shape = tuple(mapped.shape[axis] for axis in to_nchw)
+        self.reserve((math.ceil(math.prod(shape) * table.itemsize / (_nn.MAX_BYTES / MAX_ELEMENTS)),))
+        source = expect(mapped.source, int, NOT_QUANTIZED)
+        self.emit(
+            "look_up",
+            [source],
+            shape,
+            "floats" if floats else "bytes",
+            table=table.view(np.int32 if floats else np.uint8),
+        )
+        self.ports.append(Port(len(self.outputs), _channels_last(to_nchw)))
+        self.outputs.append(Output(mapped.shape, table.dtype))
+
+    def _read_source(self, value: Mapped, storage: str) -> int:
+        source = value.source
+        if value.axes[0] != 0 or (isinstance(source, int) and value.axes != NCHW):
+            raise UnsupportedError("Transpose is supported only at the graph's inputs and outputs")
+        if isinstance(source, int):
+            return source
+        self.ports.append(Port(source, _channels_last(value.axes)))
+        if source.grid is None:
+            return self._add_tensor(value.shape, "bytes")
+        floats = self._add_tensor(value.shape, "floats")
+        return self.emit(
+            "quantize",
+            [floats],
+            value.shape,
+            storage,
+            scale=source.grid.scale,
+            zero_point=source.grid.zero_point,
+        )
+
+    def _add_tensor(self, shape: Shape, storage: str) -> int:
+        check_size(shape)
+        _, channels, height, width = shape
+        self.tensors.append((height, width, channels, storage))
+        return len(self.tensors) - 1
+
+    def _parameter(self, name: str, values: ArrayLike) -> Array:
+        array = np.asarray(values)
+        self.reserve(array.shape)
+        if array.dtype.kind == "f":
+            return np.ascontiguousarray(array, np.float32)
+        if array.itemsize > 4 and array.size and not INT32.min <= array.min() <= array.max() <= INT32.max:
+            raise ValueError(f"{name} is out of range")
+        return np.ascontiguousarray(array, np.int32)
+
+
+def check_size(shape: Shape) -> None:
+    if not all(1 <= size <= _nn.MAX_SIDE for size in shape[1:]):
+        raise ShapeError(f"a tensor would have shape {shape}, and sizes must be from 1 to {_nn.MAX_SIDE}")
+
+
+def _channels_last(nchw: Shape) -> Shape:
+    return nchw[0], nchw[2], nchw[3], nchw[1]
+
+
+def _by_channel(table: Array) -> Array:
+    if table.shape != (256, 1, table.shape[2], 1, 1):
+        raise UnsupportedError("arithmetic with a constant that varies over the picture is not supported")
+    return table.reshape(256, -1).T
