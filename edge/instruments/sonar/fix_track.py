@@ -16,6 +16,7 @@ STALE_S = 5.0
 _SMOOTHING_S = 3.0
 _BASELINE_S = 6.0
 _SMALLEST_JUMP_M = 3.0
+_WIDEST_SCATTER_M = 15.0  # Without a bound, a run of rubbish would come to pass for noise.
 _TOP_SPEED_M_S = 8.0
 _UNKNOWN_SPEED_M_S = 2.0
 _DRIFT_M_S = 0.3
@@ -82,7 +83,7 @@ class FixTrack:
         elif self._velocity is None:
             self._velocity = None if jumped else (place - last.place) / max(elapsed_s, 1.0)
         else:
-            self._scatter_m += 0.1 * (min(surprise_m, allowed_m) - self._scatter_m)
+            self._scatter_m += 0.1 * (min(surprise_m, allowed_m, _WIDEST_SCATTER_M) - self._scatter_m)
             if not jumped:
                 share = elapsed_s / (elapsed_s + _SMOOTHING_S)
                 self._velocity += share * ((place - last.place) / elapsed_s - self._velocity)

@@ -263,3 +263,18 @@ def test_forgetting_keeps_memory_flat_and_changes_no_answer():
     tracemalloc.stop()
     assert used[-1] < 1.1 * used[12]
     assert navigator.locate(11_500, "port", 0, 5)[:2] == pytest.approx((0.0115, 9), abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scrambled_navigation_gives_finite_answers(seed):
+    rng, pings = np.random.default_rng(seed), Voyage().pings(every=1 + seed)[:200]
+    for name in ("time_s", "lat", "lon", "heading_deg"):
+        for index in rng.integers(0, 200, rng.choice([3, 300])):
+            value = rng.choice([None, 0.0, float("nan"), 89.9, getattr(pings[rng.integers(200)], name)])
+            pings[index] = replace(pings[index], **{name: value})
+    lengths, _ = steps(pings)
+    assert ((lengths >= 0) & (lengths < 100)).all()
+    navigator = navigate(pings, layback_m=20, clock_offset_s=seed - 6)
+    for ping in range(0, 200, 13):
+        assert np.isfinite(navigator.locate(ping, "port", 20, 5) or 0).all()
+        assert len(navigator.warnings(ping, ping + 50)) <= 5
