@@ -1,0 +1,76 @@
+"""Draws numbered findings on a picture, and cuts a snippet of each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import cv2
+
+from edge.records import Array, Box, Finding, Image
+from edge.sinks.folder import PictureFiles
+
+MARK_BGR = (255, 255, 0)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_CLEARANCE_PX = 4
+_NUMBER_HEIGHT_PX = 26
+_LEAST_MARGIN_PX = 48
+_SNIPPET_PX = 320
+_LONGEST_JPEG_SIDE = 65_500
+
+
+def save_overlay(files: PictureFiles, picture: Image, findings: Sequence[Finding]) -> None:
+    """`picture` is 8-bit BGR, and is left as it is."""
+    marked = picture.copy()
+    for number, finding in enumerate(findings, 1):
+        mark(marked, finding.box, number)
+        files.save_snippet(number, snippet(picture, finding.box))
+    files.save("overlay.jpg" if max(picture.shape) <= _LONGEST_JPEG_SIDE else "overlay.png", marked)
+
+
+def mark(canvas: Image, box: Box, number: int) -> None:
+    """Frame the box, clear of what it holds, and number it above or, at the top edge, below."""
+    size = max(1.0, canvas.shape[1] / 1400)
+    left, top, bottom = _frame(canvas, box, round(size + 0.4))
+    room = round(_NUMBER_HEIGHT_PX * size)
+    write_label(canvas, str(number), left, top - 3 if top >= room else bottom + room, 0.6 * size, MARK_BGR)
+
+
+def write_label(canvas: Image, text: str, x: int, y: int, scale: float, colour: tuple[int, int, int]) -> None:
+    """Write on a dark ground from the lower left corner, moved as needed to stay on the canvas."""
+    (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
+    x, y = max(min(x, canvas.shape[1] - width - 6), 0), min(max(y, height + 6), len(canvas))
+    cv2.rectangle(canvas, (x, y - height - 6), (x + width + 6, y), (0, 0, 0), cv2.FILLED)
+    cv2.putText(canvas, text, (x + 3, y - 3), _FONT, scale, colour, 1, cv2.LINE_AA)
+
+
+def surroundings(box: Box) -> tuple[int, int, int, int]:
+    """The pixels that a snippet shows, as x0, y0, x1, y1 with the ends excluded. May pass the edges."""
+    x0, y0, x1, y1 = box
+    margin = max(_LEAST_MARGIN_PX, max(x1 - x0, y1 - y0) / 2)
+    return math.floor(x0 - margin), math.floor(y0 - margin), math.ceil(x1 + margin), math.ceil(y1 + margin)
+
+
+def snippet(picture: Image, box: Box) -> Image:
+    """The box and its surroundings, enlarged if small."""
+    left, top, right, bottom = surroundings(box)
+    left, top = max(left, 0), max(top, 0)
+    crop = picture[top:bottom, left:right]
+    zoom = max(1, round(_SNIPPET_PX / max(crop.shape[:2])))
+    enlarged: Array = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
+    _frame(enlarged, moved(box, -left, -top, zoom, zoom), 1)
+    return enlarged
+
+
+def moved(box: Box, right: float, down: float, x_scale: float = 1.0, y_scale: float = 1.0) -> Box:
+    """The box after its picture was shifted and then resized."""
+    x0, x1 = ((x + right + 0.5) * x_scale - 0.5 for x in box[::2])
+    y0, y1 = ((y + down + 0.5) * y_scale - 0.5 for y in box[1::2])
+    return x0, y0, x1, y1
+
+
+def _frame(canvas: Image, box: Box, thickness: int) -> tuple[int, int, int]:
+    left, top = (math.floor(edge) - _CLEARANCE_PX for edge in box[:2])
+    right, bottom = (math.ceil(edge) + _CLEARANCE_PX for edge in box[2:])
+    cv2.rectangle(canvas, (left, top), (right, bottom), MARK_BGR, thickness)
+    return left, top, bottom
