@@ -1,0 +1,52 @@
+"""The `edge` command. NumPy, OpenCV and the engine are imported only once a command runs."""
+
+from __future__ import annotations
+
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli import sonar
+from edge.cli.options import Out
+
+# Each instrument's command, and the sample that the demo gives it.
+INSTRUMENTS = {"sonar": (sonar.command, "sonar.xtf")}
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def demo(
+    instrument: Annotated[
+        str | None, typer.Argument(help=f"One of: {', '.join(INSTRUMENTS)}. All of them if left out.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """Run the instruments on small simulated samples."""
+    if instrument is not None and instrument not in INSTRUMENTS:
+        raise typer.BadParameter(f"{instrument!r} is not one of: {', '.join(INSTRUMENTS)}")
+    for name in [instrument] if instrument else INSTRUMENTS:
+        command, sample = INSTRUMENTS[name]
+        command([SAMPLES / sample], out=out / name if out and not instrument else out)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Turns pictures and sonar echoes into measurements.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich's help page alone would double the time to start.
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.command()(demo)
+    for name, (command, _) in INSTRUMENTS.items():
+        app.command(name)(command)
+    # Each entry point is a command's function. Its module must be as light to import as this one.
+    for entry in entry_points(group="edgegauge.commands"):
+        app.command(entry.name)(entry.load())
+    return app
+
+
+def main() -> None:
+    build_app()(prog_name="edge")

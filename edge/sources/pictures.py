@@ -96,10 +96,11 @@ def _as_8_bits(pixels: Array) -> Array:
     if low < -_UNDERSHOOT * high:
         raise InputError(f"the image runs from {low:g} to {high:g}, but black must be 0")
     if pixels.dtype.kind == "f" and high <= _UNIT_OVERSHOOT:
-        return np.rint(pixels.astype(np.float32).clip(0, 1) * 255).astype(np.uint8)
+        pixels, high = pixels.astype(np.float32) * 255, 255
     bits = max(8, int(high).bit_length())
     shift = bits + bits % 2 - 8
     if pixels.dtype.kind == "f":
-        pixels = np.rint(pixels).astype(np.float64) // 2.0**shift
-        return pixels.clip(0, 255).astype(np.uint8)
-    return np.asarray(np.maximum(pixels, 0) >> shift).astype(np.uint8)
+        pixels = (np.rint(pixels.astype(np.float64)) // 2.0**shift).clip(0, 255)
+    else:
+        pixels = np.maximum(pixels, 0) >> shift
+    return pixels.astype(np.uint8)

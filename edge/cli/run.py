@@ -1,0 +1,148 @@
+"""The loop that every instrument's command runs: each input in turn, to the terminal and to files."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Generator, Sequence, Set
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Protocol
+
+import typer
+
+from edge.cli.terminal import Column, Warnings, print_result, progress_bar, table_heading, table_row, tell
+from edge.errors import EdgeError, InputError
+from edge.records import Finding, Record
+from edge.sinks.folder import PictureFiles, ResultFolder
+from edge.sinks.record_files import RecordFiles, as_json
+from edge.sources.paths import expand_paths
+
+INPUT_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+_LONG_FILE_BYTES = 10 << 20
+
+
+class Job(Protocol):
+    """All that the loop needs to know of an instrument."""
+
+    suffixes: Sequence[str]
+    """Of the files that it takes from a folder."""
+    finding_type: type[Finding]
+    noun: str
+    """What it calls one finding."""
+
+    def columns(self, path: Path) -> Sequence[Column]: ...
+
+    def measure(
+        self, path: Path, source: str, pictures: PictureFiles | None, on_progress: Callable[[float], None]
+    ) -> Generator[Record, None, None]:
+        """Yield the input's records, and save its pictures if there is a place for them."""
+
+
+class _ReaderGone(Exception):
+    """Standard output was closed, and there are no files to finish."""
+
+
+def run(make_job: Callable[[], Job], inputs: Sequence[Path], as_lines: bool, out: Path | None) -> None:
+    """Return if every input was measured; otherwise exit with the status that says why not."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        try:
+            with ExitStack() as files:
+                loop = _Loop(make_job(), as_lines)
+                if out is not None:
+                    files.enter_context(closing(loop.write_to(ResultFolder(out, inputs))))
+                status = 0 if loop.measure_all(inputs) else INPUT_FAILED
+        except _ReaderGone:
+            status = 0
+        except KeyboardInterrupt:
+            tell("interrupted")
+            status = INTERRUPTED
+        except EdgeError as error:
+            tell(f"error: {error}")
+            status = WRONG_CALL
+        except OSError as error:
+            tell(f"error: the results cannot be written: {error}")
+            status = INPUT_FAILED
+    if status:
+        raise typer.Exit(status)
+
+
+class _Loop:
+    def __init__(self, job: Job, as_lines: bool) -> None:
+        self._job = job
+        self._as_lines = as_lines
+        self._folder: ResultFolder | None = None
+        self._files: RecordFiles | None = None
+
+    def write_to(self, folder: ResultFolder) -> RecordFiles:
+        self._folder, self._files = folder, RecordFiles(folder.path, self._job.finding_type)
+        return self._files
+
+    def measure_all(self, inputs: Sequence[Path]) -> bool:
+        outcomes = []
+        for named in inputs:
+            try:
+                outcomes += [self._try(path) for path in expand_paths([named], self._job.suffixes)]
+            except InputError as error:
+                tell(f"error: {error}")
+                outcomes.append(False)
+        if self._folder and any(outcomes):
+            tell(f"results are in {self._folder.path}")
+        return all(outcomes)
+
+    def _try(self, path: Path) -> bool:
+        source = os.fsencode(path).decode(errors="replace")  # JSON cannot hold a name that is not Unicode.
+        try:
+            self._measure(path, source)
+        except InputError as error:
+            tell(f"error: {error}")
+        except (EdgeError, OSError, _ReaderGone):
+            raise  # The next input would fare no better.
+        except Exception as error:
+            if os.environ.get("EDGE_TRACEBACK"):
+                raise
+            tell(f"error: {source}: a bug in EdgeGauge: {error!r} (EDGE_TRACEBACK=1 shows where)")
+        else:
+            return True
+        return False
+
+    def _measure(self, path: Path, source: str) -> None:
+        job, told = self._job, Warnings(source)
+        pictures = self._folder.pictures_for(path) if self._folder else None
+        columns = job.columns(path)
+        found = 0
+        statuses = set()
+        with (
+            progress_bar(path.name, path.stat().st_size > _LONG_FILE_BYTES) as on_progress,
+            closing(job.measure(path, source, pictures, on_progress)) as records,
+        ):
+            for record in records:
+                statuses.add(record.status)
+                for warning in record.warnings:
+                    told.add(warning)
+                if self._files:
+                    self._files.write(record, found + 1)
+                if self._as_lines:
+                    self._print(as_json(record))
+                else:
+                    if record.findings and not found:
+                        self._print(table_heading(columns))
+                    for number, finding in enumerate(record.findings, found + 1):
+                        self._print(table_row(columns, number, finding))
+                found += len(record.findings)
+        if not self._as_lines:
+            self._print(f"{source}: {_summary(found, job.noun, statuses)}")
+
+    def _print(self, line: str) -> None:
+        if not print_result(line) and self._files is None:
+            raise _ReaderGone
+
+
+def _summary(found: int, noun: str, statuses: Set[str]) -> str:
+    """Seeing nothing must not read the same as being blind."""
+    count = f"{found or 'no'} {noun}{'' if found == 1 else 's'}"
+    worst = next((status for status in ("unusable", "degraded") if status in statuses), None)
+    if worst is None:
+        return count
+    return f"{count} ({worst}{'' if len(statuses) == 1 else ' in places'})"

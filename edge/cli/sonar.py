@@ -1,0 +1,72 @@
+"""The options of `edge sonar`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from edge.cli.options import Backend, Inputs, Json, MinScore, Model, Out, Threads
+
+
+def _option(name: str, unit: str, text: str) -> Any:
+    return typer.Option(name, metavar=unit, help=text, show_default=False)
+
+
+def command(
+    inputs: Inputs,
+    json: Json = False,
+    out: Out = None,
+    model: Model = None,
+    backend: Backend = None,
+    threads: Threads = 1,
+    min_score: MinScore = None,
+    frequency_khz: Annotated[
+        float | None,
+        _option("--frequency", "KHZ", "Which of a recording's frequencies. By default the highest."),
+    ] = None,
+    crs: Annotated[
+        str | None, _option("--crs", "CRS", "The system of positions logged in metres, such as EPSG:32619.")
+    ] = None,
+    forward_m: Annotated[
+        float | None,
+        _option("--forward", "M", "The sonar's place ahead of the fix, instead of the logged one."),
+    ] = None,
+    starboard_m: Annotated[
+        float | None, _option("--starboard", "M", "Its place to starboard of the fix, likewise.")
+    ] = None,
+    layback_m: Annotated[
+        float | None, _option("--layback", "M", "How far a towed sonar trails the fix, likewise.")
+    ] = None,
+    yaw_deg: Annotated[float, _option("--yaw", "DEG", "Mounting angle: nose to starboard is positive.")] = 0,
+    pitch_deg: Annotated[float, _option("--pitch", "DEG", "Mounting angle: nose up is positive.")] = 0,
+    declination_deg: Annotated[
+        float, _option("--declination", "DEG", "Added to a magnetic heading: east is positive.")
+    ] = 0,
+    clock_offset_s: Annotated[
+        float, _option("--clock-offset", "S", "Place each ping by the navigation logged this much later.")
+    ] = 0,
+    fix_error_m: Annotated[
+        float | None,
+        _option("--fix-error", "M", "The error of one fix, for the error estimate. By default 2."),
+    ] = None,
+) -> None:
+    """Find seabed contacts in XTF and JSF recordings and in pictures."""
+    from edge.cli.run import run
+    from edge.cli.sonar_job import SonarJob
+
+    settings = {
+        "model": model,
+        "backend": backend,
+        "threads": threads,
+        "min_score": min_score,
+        "crs": crs,
+        "forward_m": forward_m,
+        "starboard_m": starboard_m,
+        "layback_m": layback_m,
+        "yaw_deg": yaw_deg,
+        "pitch_deg": pitch_deg,
+        "declination_deg": declination_deg,
+        "clock_offset_s": clock_offset_s,
+        "fix_error_m": fix_error_m,
+    }
+    given = {name: value for name, value in settings.items() if value is not None}
+    run(lambda: SonarJob(frequency_khz, out is not None, given), inputs, json, out)
