@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated
@@ -49,4 +50,5 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    logging.basicConfig(format="edge: warning: %(message)s")
     build_app()(prog_name="edge")
