@@ -1,0 +1,33 @@
+"""EdgeGauge turns pictures and sonar echoes into measurements."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from edge.engine.network import Network as Network
+    from edge.errors import EdgeError as EdgeError
+    from edge.instruments.sonar.instrument import Sonar as Sonar
+    from edge.records import Contact as Contact
+    from edge.records import Finding as Finding
+    from edge.records import Ping as Ping
+    from edge.records import Record as Record
+
+# Imported on first use, so that `edge --help` does not wait for NumPy.
+_HOMES = {
+    "Contact": "records",
+    "EdgeError": "errors",
+    "Finding": "records",
+    "Network": "engine.network",
+    "Ping": "records",
+    "Record": "records",
+    "Sonar": "instruments.sonar.instrument",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edge' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"edge.{_HOMES[name]}"), name)

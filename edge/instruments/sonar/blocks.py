@@ -1,0 +1,69 @@
+"""Pings on a grid of metres, in blocks, so that later steps need not know the sonar."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from edge import _imaging
+from edge.errors import InputError
+from edge.records import Array, Ping
+
+CELL_M = 0.1
+BLOCK_PINGS = 32
+MAX_RANGE_M = 2000.0
+_SAME_RANGE = 0.05
+
+
+@dataclass
+class Block:
+    """Consecutive pings of about one range."""
+
+    first_ping: int
+    pings: list[Ping]
+    cells: Array
+    """Mean amplitudes, [ping][port, starboard][cell from nadir]. 0 where nothing was recorded."""
+
+    @classmethod
+    def of(cls, first_ping: int, pings: list[Ping]) -> Block:
+        width = math.ceil(max(ping.slant_range_m for ping in pings) / CELL_M - 1e-3)
+        cells = np.empty((len(pings), 2, max(width, 1)), np.float32)
+        for ping, row in zip(pings, cells, strict=True):
+            start, end = span_in_cells(ping)
+            _imaging.rebin_ping(ping.port, start, end, row[0])
+            _imaging.rebin_ping(ping.starboard, start, end, row[1])
+        return cls(first_ping, pings, cells)
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[2])
+
+
+def span_in_cells(ping: Ping) -> tuple[float, float]:
+    return ping.start_range_m / CELL_M, ping.slant_range_m / CELL_M
+
+
+def same_range(one: float, other: float) -> bool:
+    return abs(one - other) <= _SAME_RANGE * other
+
+
+def own_copy(ping: Ping) -> Ping:
+    """Check a ping and copy its echoes, since a driver may reuse its buffers."""
+    if not isinstance(ping, Ping):
+        raise InputError(f"expected an edge.Ping, got {type(ping).__name__}")
+    if not 0 <= ping.start_range_m < ping.slant_range_m - 1e-3 < MAX_RANGE_M:
+        raise InputError(
+            f"a ping spans {ping.start_range_m} to {ping.slant_range_m} m; "
+            f"its range must grow, and lie between 0 and {MAX_RANGE_M:.0f} m"
+        )
+    return msgspec.structs.replace(ping, port=_echoes(ping.port), starboard=_echoes(ping.starboard))
+
+
+def _echoes(side: Array) -> Array:
+    samples = np.asarray(side)
+    if samples.ndim != 1 or samples.dtype.kind not in "uif":
+        raise InputError(f"a ping's side must be a vector of amplitudes, got {samples.dtype} {samples.shape}")
+    return samples.astype(np.float32)

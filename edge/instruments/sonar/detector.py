@@ -1,0 +1,76 @@
+"""Runs the network on a window and says what it saw, in the waterfall's cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from edge.engine.model_folder import ModelFolder
+from edge.errors import ModelError, SettingError
+from edge.instruments.sonar.waterfall import SIDE_ROWS, Window
+from edge.records import Array
+from edge.vision.boxes import STRIDES, decode_yolo, suppress
+
+_SAME_IOU = 0.3
+_EDGE_PIXELS = 3
+
+_Size = Annotated[float, msgspec.Meta(gt=0)]
+
+
+class DetectorSettings(msgspec.Struct):
+    anchors: list[list[tuple[_Size, _Size]]]
+    min_score: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    labels: list[str] = msgspec.field(default_factory=lambda: ["contact"])
+
+
+@dataclass
+class Sighting:
+    side: int
+    """0 is port."""
+    box: Array
+    """Cells from nadir and rows from the start."""
+    score: float
+    label: str
+    cut: bool
+    """It runs on into another window."""
+
+
+class Detector:
+    def __init__(
+        self, folder: ModelFolder, backend: str | None, threads: int, min_score: float | None
+    ) -> None:
+        if min_score is not None and not 0 < min_score < 1:
+            raise SettingError(f"the least score must lie between 0 and 1, not {min_score}")
+        settings = folder.settings(DetectorSettings)
+        self._folder, self._labels = folder, settings.labels
+        self._anchors = np.array(settings.anchors, object)
+        self._min_score = min_score or settings.min_score
+        self.network = folder.network(backend, threads)
+
+    def look(self, window: Window) -> list[Sighting]:
+        outputs = self.network.run(window.pixels[None, :, :, None])
+        self._check(outputs)
+        found = suppress(decode_yolo(outputs, self._anchors.astype(float), self._min_score), _SAME_IOU)
+        scale, limits = window.scale, np.array([window.pixels.shape[1], SIDE_ROWS])
+        sightings = []
+        for box, score, label in zip(found.boxes, found.scores.tolist(), found.classes.tolist(), strict=True):
+            side = int(box[1] + box[3] >= 2 * SIDE_ROWS)
+            corners = np.clip(box.reshape(2, 2) - (0, side * SIDE_ROWS), 0, limits)
+            sizes = corners[1] - corners[0]
+            touched = (np.concatenate([corners[0], limits - corners[1]]) < _EDGE_PIXELS) & window.open_edges
+            whole_next_door = (touched & (np.tile(sizes, 2) < scale.overlap - 3 * _EDGE_PIXELS)).any()
+            if sizes.min() > 0 and sizes.max() >= scale.smallest and not whole_next_door:
+                cells = (corners * scale.factor + (window.left, window.top)).ravel()
+                sightings.append(Sighting(side, cells, score, self._labels[label], bool(touched.any())))
+        return sightings
+
+    def _check(self, outputs: list[Array]) -> None:
+        count = self._anchors.shape[1] if self._anchors.ndim == 3 else 0
+        expected = [(count * len(self._labels),), (count * 4,)] * len(STRIDES)
+        if len(self._anchors) != len(STRIDES) or [out.shape[1:-2] for out in outputs] != expected:
+            raise ModelError(
+                f"{self._folder.path}: the graph's outputs do not fit the card's anchors and labels"
+            )

@@ -1,0 +1,135 @@
+"""One survey line on its way from pings to records."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from edge import _imaging
+from edge.instruments.sonar.blocks import CELL_M, own_copy, span_in_cells
+from edge.instruments.sonar.conditioning import CleanBlock, Conditioner
+from edge.instruments.sonar.contacts import seabed_contact, utc_text
+from edge.instruments.sonar.detector import Detector, Sighting
+from edge.instruments.sonar.history import History, Trace
+from edge.instruments.sonar.merging import merge
+from edge.instruments.sonar.navigation import Navigator
+from edge.instruments.sonar.waterfall import FINE, TrackResampler, Waterfall, Window
+from edge.records import Finding, Image, Ping, Record
+
+RowsCallback = Callable[[int, list[tuple[Image, Image]]], None]
+
+# A hovering vehicle must still fill windows, and a gap in the log must not stretch one ping over many.
+_STEP_LIMITS_M = (0.025, 2.0)
+_KEPT_ROWS = 32
+
+
+class Line:
+    """Record `n` stands for the pings of fine window `n` up to the start of the next.
+
+    It holds the contacts that end there, and is given out once no later window can change them.
+    """
+
+    def __init__(
+        self,
+        detector: Detector,
+        navigator: Navigator,
+        blank: Callable[[int], Record],
+        on_rows: RowsCallback | None,
+    ) -> None:
+        self._detector, self._navigator, self._blank, self._on_rows = detector, navigator, blank, on_rows
+        self._conditioner = Conditioner()
+        self._resampler = TrackResampler()
+        self._waterfall = Waterfall()
+        self._history = History()
+        self._sightings: list[Sighting] = []
+        self._frame = 0
+        self._next_ping = 0
+        self._start_s: float | None = None
+
+    def push(self, ping: Ping) -> list[Record]:
+        ping = own_copy(ping)
+        self._navigator.push(ping)
+        records = []
+        for block in self._conditioner.push(ping):
+            self._take(block)
+            while (self._frame + 1) * FINE.stride <= self._waterfall.settled_rows:
+                records.append(self._record((self._frame + 1) * FINE.stride))
+        return records
+
+    def finish(self) -> list[Record]:
+        for block in self._conditioner.flush():
+            self._take(block)
+        if not self._history.end:
+            return []
+        windows = self._waterfall.fine_windows + 1
+        self._look(self._waterfall.finish())
+        return [
+            self._record(n * FINE.stride if n < windows else math.inf)
+            for n in range(self._frame + 1, windows + 1)
+        ]
+
+    def _take(self, clean: CleanBlock) -> None:
+        block = clean.block
+        indices = range(block.first_ping, block.first_ping + len(block.pings))
+        steps = np.clip([self._navigator.step_m(index) for index in indices], *_STEP_LIMITS_M) / CELL_M
+        silent = (block.cells.max(axis=2) == block.cells.min(axis=2)).all(axis=1)
+        for index, ping, altitude, step, quiet in zip(
+            indices, block.pings, clean.altitudes_m.tolist(), steps.tolist(), silent.tolist(), strict=True
+        ):
+            self._history.append(Trace(ping, altitude, self._navigator.step_is_measured(index), quiet), step)
+            if self._start_s is None and utc_text(ping.time_s):
+                self._start_s = ping.time_s
+        if self._on_rows is not None:
+            rows = [
+                (
+                    _imaging.level_samples(ping.port, *span_in_cells(ping), gain[0]),
+                    _imaging.level_samples(ping.starboard, *span_in_cells(ping), gain[1]),
+                )
+                for ping, gain in zip(block.pings, clean.gain, strict=True)
+            ]
+            self._on_rows(block.first_ping, rows)
+        self._look(self._waterfall.append(self._resampler.push(clean.ratios, steps)))
+
+    def _look(self, windows: list[Window]) -> None:
+        seen = [sighting for window in windows for sighting in self._detector.look(window)]
+        if seen:
+            self._sightings = merge(self._sightings + seen)
+
+    def _record(self, end_row: float) -> Record:
+        history, record = self._history, self._blank(self._frame)
+        first, self._next_ping = self._next_ping, math.ceil(history.ping_at(end_row))
+        self._frame += 1
+
+        ended = sorted((s for s in self._sightings if s.box[3] < end_row), key=lambda s: s.box[1] + s.box[3])
+        self._sightings = [s for s in self._sightings if s.box[3] >= end_row]
+        contacts = (seabed_contact(sighting, history, self._navigator) for sighting in ended)
+        findings: list[Finding] = [contact for contact in contacts if contact is not None]
+        record.findings = findings
+
+        traces = history.span(first, self._next_ping)
+        time_s = traces[0].ping.time_s if traces else None
+        record.time = utc_text(time_s)
+        if record.time and time_s is not None and self._start_s is not None:
+            record.elapsed_s = round(time_s - self._start_s, 3)
+        _judge(record, traces, self._navigator.warnings(first, self._next_ping - 1))
+
+        history.forget_before(min([end_row, *(s.box[1] for s in self._sightings)]) - _KEPT_ROWS)
+        self._navigator.forget_before(history.start)
+        return record
+
+
+def _judge(record: Record, traces: list[Trace], faults: list[str]) -> None:
+    """Set the record's status and warnings, so that blindness does not read as an empty seabed."""
+    silent = sum(trace.silent for trace in traces) / max(len(traces), 1)
+    if silent > 0.1:
+        faults = [*faults, "pings without any echo"]
+    if silent < 1 and any(math.isnan(trace.altitude_m) for trace in traces):
+        faults = [*faults, "bottom lost: no altitude in the echoes or the log"]
+    notes = [note for trace in traces for note in trace.ping.notes]
+    record.warnings = list(dict.fromkeys(notes + faults))
+    if silent > 0.9:
+        record.status = "unusable"
+    elif faults or any(trace.ping.data_lost for trace in traces):
+        record.status = "degraded"

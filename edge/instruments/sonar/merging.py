@@ -1,0 +1,53 @@
+"""Makes one contact of everything that overlapping windows and both scales saw of one object."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from edge.instruments.sonar.detector import Sighting
+from edge.records import Array
+from edge.vision.boxes import areas, intersections
+
+_LONGEST_CELLS = 1500  # a pipeline is reported in lengths, or nothing after it would ever be final
+_ALIKE_AREA = 0.3
+_TRUSTED_SHARE = 0.4
+_DEBRIS_MARGIN = 0.08
+
+
+def merge(sightings: list[Sighting]) -> list[Sighting]:
+    kept: list[Sighting] = []
+    boxes = np.empty((len(sightings), 4))
+    for small in sorted(sightings, key=lambda sighting: -float(areas(sighting.box))):
+        for index in np.flatnonzero(intersections(small.box[None], boxes[: len(kept)])[0]).tolist():
+            joined = _join(kept[index], small) if kept[index].side == small.side else None
+            if joined is not None:
+                kept[index] = joined
+                break
+        else:
+            index, joined = len(kept), small
+            kept.append(small)
+        boxes[index] = _with_debris(joined)
+    return kept
+
+
+def _with_debris(sighting: Sighting) -> Array:
+    margin = (sighting.box[2:] - sighting.box[:2]) * _DEBRIS_MARGIN
+    return np.concatenate([sighting.box[:2] - margin, sighting.box[2:] + margin])
+
+
+def _join(large: Sighting, small: Sighting) -> Sighting | None:
+    best = large if large.score >= small.score else small
+    area = float(areas(small.box))
+    inside = float(intersections(small.box[None], _with_debris(large)[None])[0, 0]) / area
+    if large.cut and small.cut and inside > 0.1:
+        union = np.concatenate([np.minimum(large.box, small.box)[:2], np.maximum(large.box, small.box)[2:]])
+        return replace(best, box=union) if union[3] - union[1] < _LONGEST_CELLS else None
+    if inside < 0.5:
+        return None
+    if area > _ALIKE_AREA * areas(large.box) and not large.cut and not small.cut:
+        return best
+    if large.score < _TRUSTED_SHARE * small.score:
+        return None  # a doubtful large thing does not swallow a certain small one
+    return large

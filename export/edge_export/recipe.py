@@ -1,0 +1,70 @@
+"""A recipe, and the folder that following it fills."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from edge.engine.model_folder import CARD, WEIGHTS, Card, Credit, ModelFolder, checksum
+from edge.errors import InputError
+from edge_export.training import Loss, Samples, Schedule, Trainer
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True):
+    instrument: str
+    preset: str
+    schedule: Schedule
+    data: list[Credit] = []
+    options: dict[str, Any] = {}
+    """The instrument's own."""
+
+    @classmethod
+    def read(cls, path: Path) -> Recipe:
+        try:
+            return msgspec.toml.decode(path.read_text("utf-8-sig"), type=cls)
+        except (OSError, ValueError, msgspec.MsgspecError) as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def card(self, settings: msgspec.Struct) -> Card:
+        plain = msgspec.json.decode(msgspec.json.encode(settings))
+        return Card(instrument=self.instrument, preset=self.preset, settings=plain, data=self.data)
+
+
+def write_card(folder: Path, card: Card, *new_files: str) -> None:
+    card.sha256 |= {name: checksum(folder / name) for name in new_files}
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        partial = Path(scratch, CARD)
+        partial.write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
+        partial.replace(folder / CARD)
+
+
+def fit(
+    model: nn.Module, loss: Loss, samples: Samples, recipe: Recipe, card: Card, out: Path, device: str
+) -> None:
+    """Train, going on from the checkpoint in `out` if there is one, and leave the weights there."""
+    write_card(out, card)
+    trainer = Trainer(model, loss, recipe.schedule, out / CHECKPOINT, device)
+    trainer.fit(samples)
+    save_file({name: tensor.contiguous() for name, tensor in model.state_dict().items()}, out / WEIGHTS)
+    card.training = {
+        "device": device,
+        "minutes": round(trainer.seconds / 60, 1),
+        "steps": len(trainer.losses),
+        "batch": recipe.schedule.batch,
+        "loss": [round(float(part.mean()), 4) for part in np.array_split(trainer.losses, 10) if len(part)],
+    }
+    write_card(out, card, WEIGHTS)
+
+
+def load_weights(model: nn.Module, folder: ModelFolder) -> None:
+    model.load_state_dict(load_file(folder.file(WEIGHTS)))
+    model.eval()
