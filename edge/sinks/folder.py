@@ -14,6 +14,13 @@ from edge.records import Image
 
 RECORDS, TABLE, MAP, SNIPPETS = "records.jsonl", "findings.csv", "findings.geojson", "snippets"
 _LONGEST_STEM_BYTES = 180  # Leaves room for our endings within the usual limit of 255.
+# The usual halving of colour resolution would wash out thin marks.
+_JPEG_OPTIONS = [
+    cv2.IMWRITE_JPEG_QUALITY,
+    85,
+    cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+    cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
+]
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ def _new_run_folder(parent: Path) -> Path:
 
 def _write(path: Path, image: Image) -> None:
     # Not imwrite, which replaces files and reports a full disk only by returning False.
-    options = [cv2.IMWRITE_JPEG_QUALITY, 88] if path.suffix == ".jpg" else []
+    options = _JPEG_OPTIONS if path.suffix == ".jpg" else []
     encoded = cv2.imencode(path.suffix, image, options)[1]
     with path.open("xb") as file:
         file.write(encoded.data)

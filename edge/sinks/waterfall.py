@@ -20,7 +20,7 @@ _WIDEST_PX = 4096
 _PINGS_PER_LABEL = 250
 _PINGS_PER_READ = 64
 # Black through amber to white, as sonar operators are used to. One row for each of blue, green and red.
-_LEVELS = (0, 80, 160, 220, 255)
+_LEVELS = (0, 58, 112, 175, 255)
 _AMBER = np.stack(
     [
         np.interp(np.arange(256), _LEVELS, stops)

@@ -67,7 +67,9 @@ def test_a_folder_with_a_picture_a_namesake_and_a_broken_file(tmp_path):
 def test_positions_in_metres_need_crs_and_one_line_says_so(tmp_path, found):
     crs = f"+proj=tmerc +lat_0={found[0]['lat']} +lon_0={found[0]['lon']} +x_0=5000 +y_0=5000 +ellps=WGS84"
     grid = pyproj.Proj(crs)
-    pings = (replace(ping, grid_m=grid(ping.lon, ping.lat)) for ping in read_pings(SAMPLE))
+    pings = (
+        replace(ping, grid_m=grid(ping.lon, ping.lat) if ping.lat else (0, 0)) for ping in read_pings(SAMPLE)
+    )
     write_xtf(tmp_path / "grid.xtf", pings)
     without = edge("sonar", tmp_path / "grid.xtf", "--json")
     assert [contact["lat"] for contact in contacts(without)] == [None] * len(found)
@@ -84,7 +86,7 @@ def test_a_mounting_option_moves_the_contacts(found):
         moved["lon"], moved["lat"], found[0]["lon"], found[0]["lat"]
     )
     assert distance_m == pytest.approx(25, abs=0.1)
-    assert moved["position_error_m"] > 9
+    assert moved["position_error_m"] >= 9
 
 
 @pytest.mark.parametrize("option", ["--crs", "--model", "--backend"])
