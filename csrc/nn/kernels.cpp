@@ -11,6 +11,7 @@ extern const Kernels kKernels = {
     kFlip,
     DenseKernels<simd::Dots>::kAll,
     DenseKernels<simd::Dots>::kCount,
+    kQuiet,
     {3, sizeof(simd::ColumnWeights), 1, kFlip, pack_depthwise, depthwise_row},
     depthwise_3x3_row,
     max_pool_row,

@@ -41,6 +41,17 @@ struct FilterKernel {
   void (*run)(const FilterRow& row);
 };
 
+constexpr int kQuietPixels = 4;
+
+// A pointwise kernel that is exact only where the input's levels are low enough for the weights.
+struct QuietKernel {
+  FilterKernel filter;
+  // The energy that one step of packed weights can bear.
+  int (*limit)(const void* packed);
+  // Sets a flag for every kQuietPixels pixels: whether any step of any of them has more energy than `limit`.
+  void (*find_loud)(const uint8_t* row, int pitch, int width, int limit, uint8_t* loud);
+};
+
 // How a window slides along one axis.
 struct Slide {
   int size, stride, dilation, pad;
@@ -60,10 +71,11 @@ struct Kernels {
   // Fastest first. The last takes any weights.
   const FilterKernel* dense;
   int dense_count;
+  const QuietKernel* quiet;  // May be null.
   // Reads taps three at a time.
   FilterKernel depthwise;
   // Takes the same filter, with taps in column order. `row.taps` are three unpadded rows of input_width
-  // pixels; `padding` is one block. The stride is 1 or 2.
+  // pixels; `padding` is one block. The stride is 1 or 2, and the pad 0 or 1.
   void (*depthwise_3x3)(const FilterRow& row, Slide across, int input_width, const uint8_t* padding);
   void (*max_pool)(const uint8_t* const* rows, int row_count, Slide across, int input_width, int pitch,
                    int width, uint8_t* out);

@@ -20,10 +20,14 @@ EDGE_INLINE __m128i load_half(const void* from) { return _mm_loadu_si128(static_
 EDGE_INLINE __m256i repeat_quad(const uint8_t* from) { return _mm256_broadcastd_epi32(_mm_loadu_si32(from)); }
 EDGE_INLINE __m256i widen_eight(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
 
-// The empty asm keeps GCC from regrouping a chain of additions, which makes it spill registers.
+// Given the intrinsic, GCC regroups a chain of additions and then copies and spills registers.
+EDGE_INLINE void add_to(__m256i& sums, __m256i terms) { asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(terms)); }
+EDGE_INLINE void add_words_to(__m256i& sums, __m256i terms) {
+  asm volatile("vpaddw %1, %0, %0" : "+x"(sums) : "x"(terms));
+}
+
 EDGE_INLINE __m256i add_pairs(__m256i sums, __m256i a, __m256i b) {
-  sums = _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
-  asm("" : "+x"(sums));
+  add_to(sums, _mm256_madd_epi16(a, b));
   return sums;
 }
 
@@ -57,7 +61,9 @@ EDGE_INLINE void store_pair(const Reals& a, const Reals& b, const ZeroPoint& zer
                             uint8_t* to_b) {
   const __m256i shuffled = _mm256_packus_epi16(round_to_words(a, zero), round_to_words(b, zero));
   const __m256i bytes = _mm256_permutevar8x32_epi32(shuffled, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(to_b), reinterpret_cast<__m128i*>(to_a), bytes);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to_a), _mm256_castsi256_si128(bytes));
+  // GCC extracts to a register and then stores.
+  asm("vextracti128 $1, %1, %0" : "=m"(*reinterpret_cast<__m128i_u*>(to_b)) : "x"(bytes));
 }
 
 // Pairs of 16-bit values a channel: the first two taps, and the third beside a zero.
@@ -77,10 +83,14 @@ inline void pack_column(const int8_t* weights, ColumnWeights& packed) {
   }
 }
 
+// Loads that repeat their bytes are free, and then no shuffle has to cross the halves of a register.
 EDGE_INLINE Column load_column(const uint8_t* a, const uint8_t* b, const uint8_t* c) {
-  const __m128i first = load_half(a), second = load_half(b);
-  return {{_mm256_cvtepu8_epi16(_mm_unpacklo_epi8(first, second)),
-           _mm256_cvtepu8_epi16(_mm_unpackhi_epi8(first, second))},
+  const __m256i first = _mm256_broadcastsi128_si256(load_half(a)),
+                second = _mm256_broadcastsi128_si256(load_half(b));
+  const __m256i to_pairs = _mm256_setr_epi8(0, -1, 4, -1, 1, -1, 5, -1, 2, -1, 6, -1, 3, -1, 7, -1,  //
+                                            8, -1, 12, -1, 9, -1, 13, -1, 10, -1, 14, -1, 11, -1, 15, -1);
+  return {{_mm256_shuffle_epi8(_mm256_unpacklo_epi32(first, second), to_pairs),
+           _mm256_shuffle_epi8(_mm256_unpackhi_epi32(first, second), to_pairs)},
           {widen_eight(c), widen_eight(c + 8)}};
 }
 
@@ -120,72 +130,6 @@ struct Table {
 
   __m256i slices[16];
 };
-
-// maddubs multiplies twice as many values as madd, but saturates at 16 bits. This dot takes only weights
-// for which it cannot, which 7-bit weights satisfy, and adds two such products before it widens them.
-// `centre` turns a lane's sum into sum(weight * (level - 128)), which fits in 16 bits.
-struct ByteDot {
-  static constexpr int kDepth = 8, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
-  struct Weights {
-    int8_t quad[2][16][4];
-    int16_t centre[16][2];
-  };
-
-  static bool pack(const int8_t* weights, Weights& packed) {
-    for (int lane = 0; lane < 32; ++lane) {
-      const int channel = lane / 2, pair = lane % 2;
-      int sum = 0, magnitude = 0;
-      for (int quad = 0; quad < 2; ++quad) {
-        const int8_t* two = weights + channel * kDepth + 4 * quad + 2 * pair;
-        if (__builtin_abs(two[0] + two[1]) > 128) return false;
-        memcpy(&packed.quad[quad][channel][2 * pair], two, 2);
-        sum += two[0] + two[1];
-        magnitude += __builtin_abs(two[0]) + __builtin_abs(two[1]);
-      }
-      if (magnitude > 255) return false;
-      packed.centre[channel][pair] = -kCentre * sum;
-    }
-    return true;
-  }
-
-  static EDGE_INLINE __m256i accumulate_half(__m256i sums, __m256i first, __m256i second,
-                                             const Weights& weights, int channel) {
-    __m256i words = _mm256_maddubs_epi16(first, load(weights.quad[0][channel]));
-    words = _mm256_add_epi16(words, load(weights.centre[channel]));
-    words = _mm256_add_epi16(words, _mm256_maddubs_epi16(second, load(weights.quad[1][channel])));
-    return add_pairs(sums, words, _mm256_set1_epi16(1));
-  }
-
-  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
-    const __m256i first = repeat_quad(inputs), second = repeat_quad(inputs + 4);
-    sums.low = accumulate_half(sums.low, first, second, weights, 0);
-    sums.high = accumulate_half(sums.high, first, second, weights, 8);
-  }
-};
-
-// Exact for any weights. The inputs have been widened to 16 bits beforehand.
-struct WordDot {
-  static constexpr int kDepth = 4, kInputBytes = 2, kCentre = 0, kPixels = 4, kBlocks = 1;
-  struct Weights {
-    int16_t pair[2][16][2];
-  };
-
-  static bool pack(const int8_t* weights, Weights& packed) {
-    for (int i = 0; i < 16 * kDepth; ++i) packed.pair[i / 2 % 2][i / kDepth][i % 2] = weights[i];
-    return true;
-  }
-
-  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
-    EDGE_UNROLL
-    for (int pair = 0; pair < 2; ++pair) {
-      const __m256i two = repeat_quad(inputs + 4 * pair);
-      sums.low = add_pairs(sums.low, two, load(weights.pair[pair][0]));
-      sums.high = add_pairs(sums.high, two, load(weights.pair[pair][8]));
-    }
-  }
-};
-
-using Dots = DotList<ByteDot, WordDot>;
 
 }  // namespace
 }  // namespace edge::simd

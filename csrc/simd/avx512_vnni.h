@@ -100,7 +100,7 @@ struct Table {
   __m512i quarters[4];
 };
 
-struct QuadDot {
+struct QuadDot : EachPixel<QuadDot> {
   static constexpr int kDepth = 4, kInputBytes = 1, kCentre = 0, kPixels = 8, kBlocks = 2;
   struct Weights {
     int8_t quad[16][4];

@@ -46,7 +46,7 @@ EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights
                    vmull_high_s8(column.c, weight.c));
 }
 
-struct PairDot {
+struct PairDot : EachPixel<PairDot> {
   static constexpr int kDepth = 4, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
   struct Weights {
     int8_t pair[2][16][2];

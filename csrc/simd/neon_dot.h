@@ -35,7 +35,7 @@ EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights
 
 // Two quads share one load of the inputs; one quad wastes less on a first layer with few channels.
 template <int kQuads>
-struct QuadDot {
+struct QuadDot : EachPixel<QuadDot<kQuads>> {
   static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
   struct Weights {
     int8_t quad[kQuads][16][4];

@@ -92,7 +92,7 @@ struct Table {
   const uint8_t* entries;
 };
 
-struct PlainDot {
+struct PlainDot : EachPixel<PlainDot> {
   static constexpr int kDepth = 1, kInputBytes = 1, kCentre = 0, kPixels = 2, kBlocks = 1;
   struct Weights {
     int8_t channel[16];

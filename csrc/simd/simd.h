@@ -14,6 +14,9 @@
 // sum(weight * (level - kCentre)). `pack` reads [16][kDepth] weights in -127..127 and returns false if the
 // result could be inexact; the last dot takes any. Its best tile is kPixels by kBlocks.
 //
+// A header that defines EDGE_SIMD_QUIET_DOT also has a QuietDot, which is faster but exact only on
+// the pixels that it finds quiet.
+//
 // Do not use templates of the standard library here: the linker keeps one copy of each, and it might
 // keep the one compiled for an instruction set that the processor lacks.
 #pragma once
@@ -28,12 +31,24 @@
 namespace edge::simd {
 template <class... Dot>
 struct DotList {};
+
+// Gives `accumulate_tile` to a dot that is written for one pixel.
+template <class Dot>
+struct EachPixel {
+  template <class Sums, int kPixels, class Weights>
+  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kPixels], const uint8_t* inputs, ptrdiff_t stride,
+                                          const Weights& weights) {
+    EDGE_UNROLL
+    for (int pixel = 0; pixel < kPixels; ++pixel)
+      Dot::accumulate(sums[pixel], inputs + pixel * stride, weights);
+  }
+};
 }  // namespace edge::simd
 
 #if defined(EDGE_SIMD_avx512_vnni)
 #include "simd/avx512_vnni.h"
 #elif defined(EDGE_SIMD_avx2)
-#include "simd/avx2.h"
+#include "simd/avx2_dots.h"
 #elif defined(EDGE_SIMD_neon_dot)
 #include "simd/neon_dot.h"
 #elif defined(EDGE_SIMD_neon)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 from hypothesis import strategies as st
 
 from engine.qdq import Activation, Builder
@@ -65,6 +66,17 @@ def convolutions(draw, kind):
 
 
 @st.composite
+def sparse_pointwise(draw):
+    """Mostly low levels, as after a ReLU, for which AVX2 has a kernel of its own."""
+    net, channels = draw(builders), draw(st.sampled_from([20, 32, 64, 96]))
+    layer = finish(draw, net, net.conv(net.input(channels, zero_level=0), draw(channel_counts)), [channels])
+    shape = layer.inputs[0].shape
+    levels = net.random.exponential(draw(st.integers(5, 80)), shape) * net.random.random(shape[2:])
+    layer.inputs = [(levels.clip(0, 255).astype(int) + np.iinfo(net.dtype).min).astype(net.dtype)]
+    return layer
+
+
+@st.composite
 def max_pools(draw):
     net, channels = draw(builders), draw(channel_counts)
     size, reach, window = draw(windows(pairs(st.integers(1, 5)), st.just(1)))
@@ -119,6 +131,7 @@ def concats(draw):
 
 LAYERS = {
     **{kind: convolutions(kind) for kind in ("pointwise", "dense", "grouped", "depthwise", "depthwise 3x3")},
+    "sparse pointwise": sparse_pointwise(),
     "max pool": max_pools(),
     "resize": resizes(),
     "activation": activations(),

@@ -47,11 +47,13 @@ class Builder:
         )
         return self.constant(scale, "float32"), self.constant(level + np.iinfo(self.dtype).min, self.dtype)
 
-    def input(self, channels):
+    def input(self, channels, zero_level=None):
         """An NCHW input of codes, with symbolic batch, height and width."""
         scale = self.random.uniform(0.01, 0.05)
         codes = self.declare(["n", channels, "h", "w"], self.dtype)
-        return Activation(self.node("DequantizeLinear", codes, *self.grid(scale)), channels, scale)
+        return Activation(
+            self.node("DequantizeLinear", codes, *self.grid(scale, zero_level)), channels, scale
+        )
 
     def requantize(self, name, channels, scale, zero_level=None):
         grid = self.grid(scale, zero_level)
@@ -76,11 +78,11 @@ class Builder:
         limit = 63 if self.weights == "7bit" else 127
         return self.random.integers(-limit, limit + 1, shape, "int8"), zero_points
 
-    def conv(self, x, channels, size=(1, 1), group=1, then=None, zero_level=None, **attributes):
+    def conv(self, x, channels, size=(1, 1), group=1, then=None, gain=1, zero_level=None, **attributes):
         """`then` may put more float nodes before the quantiser."""
         codes, zero_points = self.draw_weights((channels, x.channels // group, *size))
         # Chosen so that the outputs spread over the grid and some saturate.
-        scales = self.random.uniform(0.5, 1.5, zero_points.shape) / np.sqrt(codes[0].size) / 90
+        scales = gain * self.random.uniform(0.5, 1.5, zero_points.shape) / np.sqrt(codes[0].size) / 90
         scales = scales.astype("float32")
         bias = self.random.integers(-4000, 4000, channels, "int32")
         weights = self.node(
@@ -99,11 +101,13 @@ class Builder:
         )
 
     def separable(self, x, channels, stride=1):
-        x = self.conv(x, x.channels, (3, 3), x.channels, zero_level=0, strides=[stride] * 2, pads=[1] * 4)
-        return self.conv(x, channels, zero_level=0)
+        x = self.conv(
+            x, x.channels, (3, 3), x.channels, gain=3, zero_level=0, strides=[stride] * 2, pads=[1] * 4
+        )
+        return self.conv(x, channels, gain=3, zero_level=0)
 
     def upsample(self, x):
-        return self.apply("Resize", x, constants=["", self.constant([1, 1, 2, 2], "float32")], mode="nearest")
+        return self.apply("Resize", x, constants=["", self.constant([1, 1, 2, 2], "float32")], zero_level=128)
 
     def save(self, path, *outputs):
         names = [getattr(output, "name", output) for output in outputs]
@@ -129,12 +133,27 @@ def small_detector(path, seed=0, **settings):
         "DequantizeLinear", net.declare(["n", "h", "w", 1], "uint8"), net.constant(1 / 255, "float32")
     )
     x = net.requantize(net.node("Transpose", picture, perm=[0, 3, 1, 2]), 1, 1 / 255, 0)
-    x = net.apply("LeakyRelu", net.conv(x, 16, (3, 3), strides=[2, 2], pads=[1] * 4), alpha=0.1)
+    x = net.apply(
+        "LeakyRelu",
+        net.conv(x, 16, (3, 3), zero_level=128, strides=[2, 2], pads=[1] * 4),
+        zero_level=20,
+        alpha=0.1,
+    )
     fine = net.separable(x, 24, stride=2)
-    fine = net.apply("Add", fine, net.separable(fine, 24))
-    coarse = net.conv(net.apply("MaxPool", fine, kernel_shape=[2, 2], strides=[2, 2]), 40, zero_level=128)
-    merged = net.separable(net.apply("Concat", net.upsample(coarse), fine, axis=1), 32)
+    fine = net.apply("Add", fine, net.separable(fine, 24), zero_level=0)
+    coarse = net.conv(
+        net.apply("MaxPool", fine, zero_level=0, kernel_shape=[2, 2], strides=[2, 2]), 40, zero_level=128
+    )
+    merged = net.separable(net.apply("Concat", net.upsample(coarse), fine, zero_level=100, axis=1), 32)
     return net.save(path, net.conv(merged, 3, zero_level=128), net.conv(coarse, 12, zero_level=128))
+
+
+def float_input_layer(path):
+    """Return a graph that passes on its quantised float input, and an input with ties and extremes."""
+    net = Builder(activations="int8")
+    x = net.requantize(net.declare([1, 3, "h", "w"], "float32"), 3, 0.25, zero_level=101)
+    reals = net.random.integers(-400, 400, (1, 3, 9, 37)).astype("float32") / 8
+    return net.save(path, x), reals
 
 
 def run_everywhere(path, *inputs):

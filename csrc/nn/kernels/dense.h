@@ -25,11 +25,10 @@ EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, 
     const uint8_t* const end = weights + row.steps * sizeof(typename Dot::Weights);
     do {
       EDGE_UNROLL
-      for (int i = 0; i < kBlocks * kPixels; ++i) {
-        const int pixel = i / kBlocks, block = i % kBlocks;
-        Dot::accumulate(sums[block][pixel], inputs + pixel * row.tap_stride,
-                        *reinterpret_cast<const typename Dot::Weights*>(weights + block * row.block_bytes));
-      }
+      for (int block = 0; block < kBlocks; ++block)
+        Dot::accumulate_tile(
+            sums[block], inputs, row.tap_stride,
+            *reinterpret_cast<const typename Dot::Weights*>(weights + block * row.block_bytes));
       inputs += Dot::kDepth * Dot::kInputBytes;
       weights += sizeof(typename Dot::Weights);
     } while (weights != end);
@@ -76,15 +75,29 @@ bool pack_dense(const int8_t* weights, void* packed) {
   return Dot::pack(weights, *static_cast<typename Dot::Weights*>(packed));
 }
 
+template <class Dot>
+constexpr FilterKernel dense_kernel() {
+  return {Dot::kDepth,   sizeof(typename Dot::Weights), Dot::kInputBytes, Dot::kCentre, pack_dense<Dot>,
+          dense_row<Dot>};
+}
+
 template <class List>
 struct DenseKernels;
 
 template <class... Dot>
 struct DenseKernels<simd::DotList<Dot...>> {
   static constexpr int kCount = sizeof...(Dot);
-  static constexpr FilterKernel kAll[] = {{Dot::kDepth, sizeof(typename Dot::Weights), Dot::kInputBytes,
-                                           Dot::kCentre, pack_dense<Dot>, dense_row<Dot>}...};
+  static constexpr FilterKernel kAll[] = {dense_kernel<Dot>()...};
 };
+
+#if defined(EDGE_SIMD_QUIET_DOT)
+static_assert(simd::QuietDot::kPixels == kQuietPixels);
+constexpr QuietKernel kQuietKernel = {dense_kernel<simd::QuietDot>(), simd::QuietDot::limit,
+                                      simd::QuietDot::find_loud};
+constexpr const QuietKernel* kQuiet = &kQuietKernel;
+#else
+constexpr const QuietKernel* kQuiet = nullptr;
+#endif
 
 }  // namespace
 }  // namespace edge::nn

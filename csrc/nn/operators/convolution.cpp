@@ -1,4 +1,5 @@
 // Dense, pointwise and depthwise convolution. Weights come as [output][row][column][input].
+#include <algorithm>
 #include <cstring>
 
 #include "nn/operators/filter.h"
@@ -40,26 +41,67 @@ class PaddedConvolution : public Operator {
   bool own_row_;
 };
 
-// Reads its input where it lies.
+// Reads its input where it lies. Where there is a quiet kernel, that takes the stretches which it can.
 class Pointwise : public Operator {
  public:
-  explicit Pointwise(Filter filter) : filter_(std::move(filter)) {}
+  Pointwise(const Recipe& recipe, Filter filter)
+      : kernels_(recipe.kernels),
+        input_(recipe.input(0)),
+        pitch_(input_.pitch()),
+        filter_(std::move(filter)) {
+    const QuietKernel* quiet = kernels_.quiet;
+    if (!quiet || pitch_ % quiet->filter.depth || recipe.level("input_zero_point") > kHighestQuietZero)
+      return;
+    const auto order = [&](int position) { return position < input_.channels ? position : -1; };
+    quiet_filter_ = Filter::pack(recipe, quiet->filter, input_.channels, pitch_ / quiet->filter.depth, order);
+    quiet_limit_ = quiet_filter_.value().least(quiet->limit);
+  }
 
   static bool suits(const Window& window, const Filter& filter) {
     const auto stays = [](const Slide& slide) {
       return slide.size == 1 && slide.stride == 1 && slide.pad == 0;
     };
     return stays(window.down) && stays(window.across) && window.input.same_size(window.output) &&
-           filter.passes() == 1 && filter.kernel().input_bytes == 1;
+           filter.passes() == 1;
   }
 
-  void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
-    const uint8_t* row = inputs[0].row(y);
-    filter_.kernel().run(filter_.row(&row, 1, inputs[0].pixel_stride, output.row(y)));
+  void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
+    const uint8_t* in = inputs[0].row(y);
+    if (!quiet_filter_) return run_stretch(filter_, in, input_.width, output.row(y), scratch);
+    uint8_t* loud = scratch + widened_bytes();
+    kernels_.quiet->find_loud(in, pitch_, input_.width, quiet_limit_, loud);
+    for (int first = 0, end = 0; first < input_.width; first = end) {
+      const uint8_t is_loud = loud[first / kQuietPixels];
+      while (end < input_.width && loud[end / kQuietPixels] == is_loud) end += kQuietPixels;
+      run_stretch(is_loud ? filter_ : *quiet_filter_, in + first * pitch_,
+                  std::min(end, input_.width) - first, output.row(y) + first * output.pixel_stride, scratch);
+    }
   }
+
+  size_t scratch_bytes() const override { return widened_bytes() + input_.width; }
 
  private:
+  static constexpr int kHighestQuietZero = 32;  // Above this, the zeros alone are loud.
+
+  size_t widened_bytes() const { return filter_.kernel().input_bytes == 2 ? 2 * input_.row_bytes() : 0; }
+
+  void run_stretch(const Filter& filter, const uint8_t* in, int width, uint8_t* out, uint8_t* scratch) const {
+    const FilterKernel& kernel = filter.kernel();
+    if (kernel.input_bytes == 2) {
+      kernels_.widen(in, width * pitch_, reinterpret_cast<uint16_t*>(scratch));
+      in = scratch;
+    }
+    FilterRow row = filter.row(&in, 1, pitch_ * kernel.input_bytes, out);
+    row.width = width;
+    kernel.run(row);
+  }
+
+  const Kernels& kernels_;
+  Tensor input_;
+  ptrdiff_t pitch_;
   Filter filter_;
+  std::optional<Filter> quiet_filter_;
+  int quiet_limit_ = 0;
 };
 
 // Reads its input where it lies, and each column of it only once.
@@ -75,7 +117,7 @@ class Depthwise3x3 : public Operator {
 
   static bool suits(const Window& window, const Filter& filter) {
     return window.down.size == 3 && window.across.size == 3 && window.across.stride <= 2 &&
-           window.across.dilation == 1 && filter.passes() == 1;
+           window.across.dilation == 1 && window.across.pad <= 1 && filter.passes() == 1;
   }
 
   void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
@@ -123,7 +165,7 @@ OperatorPtr make_dense(const Recipe& recipe) {
     auto filter = Filter::pack(recipe, *kernel, static_cast<size_t>(window.taps()) * channels,
                                taps.size() * (padded_length / kernel->depth), order);
     if (!filter) continue;
-    if (Pointwise::suits(window, *filter)) return std::make_unique<Pointwise>(std::move(*filter));
+    if (Pointwise::suits(window, *filter)) return std::make_unique<Pointwise>(recipe, std::move(*filter));
     return std::make_unique<PaddedConvolution>(recipe, window, std::move(*filter), taps);
   }
   throw std::logic_error("the last dense kernel must take any weights");

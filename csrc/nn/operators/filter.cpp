@@ -89,6 +89,16 @@ std::optional<Filter> Filter::pack(const Recipe& recipe, const FilterKernel& ker
   return filter;
 }
 
+int Filter::least(int (*limit)(const void* packed)) const {
+  int least = std::numeric_limits<int>::max();
+  for (int block = 0; block < fixed_.blocks; ++block) {
+    const uint8_t* weights = fixed_.filter + block * fixed_.block_bytes + sizeof(BlockHeader);
+    for (size_t step = 0; step < block_steps_; ++step)
+      least = std::min(least, limit(weights + step * kernel_->packed_bytes));
+  }
+  return least;
+}
+
 FilterRow Filter::row(const uint8_t* const* taps, int tap_count, ptrdiff_t tap_stride, uint8_t* out) const {
   FilterRow row = fixed_;
   row.taps = taps;

@@ -22,6 +22,8 @@ class Filter {
   // are split into this many parts, and the taps must be listed once for each.
   int passes() const { return passes_; }
   const FilterKernel& kernel() const { return *kernel_; }
+  // The lowest that `limit` gives for any step of the packed weights.
+  int least(int (*limit)(const void* packed)) const;
 
   FilterRow row(const uint8_t* const* taps, int tap_count, ptrdiff_t tap_stride, uint8_t* out) const;
 

@@ -1,4 +1,4 @@
-"""The arithmetic on shapes that exporters put before a Resize. A plan knows its shapes, so all of it folds."""
+"""The arithmetic on shapes that exporters put before a Resize. A plan knows its shapes, so it folds."""
 
 from __future__ import annotations
 
