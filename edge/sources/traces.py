@@ -12,7 +12,7 @@ from edge.sources.packets import Note
 
 PORT, STARBOARD = 0, 1
 MAX_SAMPLES = 1 << 18
-MAX_RANGE_M = 50_000.0
+MAX_RANGE_M = 5_000.0
 SOUND_SPEED_M_S = 1500.0
 KNOT_M_S = 1852 / 3600
 NO_SAMPLES: Array = np.zeros(0, np.uint8)

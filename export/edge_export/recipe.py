@@ -13,7 +13,8 @@ from torch import nn
 
 from edge.engine.model_folder import CARD, WEIGHTS, Card, Credit, ModelFolder, checksum
 from edge.errors import InputError
-from edge_export.training import Loss, Samples, Schedule, Trainer
+from edge_export.feeding import Samples
+from edge_export.training import Loss, Schedule, Trainer
 
 CHECKPOINT = "checkpoint.safetensors"
 

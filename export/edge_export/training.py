@@ -5,28 +5,21 @@ from __future__ import annotations
 import copy
 import logging
 import math
-import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from edge.records import Array
-from edge_export.noise import Random
+from edge_export.feeding import Batch, Samples, batches
 
 log = logging.getLogger("edge")
 
-Sample = tuple[Array, ...]
-"""uint8 HWC pixels, then whatever the loss takes."""
-Samples = Callable[[Random], Iterator[Sample]]
 Loss = Callable[..., Tensor]
 
 _SAVE_EVERY_S = 30
@@ -40,18 +33,6 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.03
     seed: int = 0
-
-
-class _Batches(IterableDataset[Sample]):
-    def __init__(self, samples: Samples, batch: int, seed: Sequence[int]) -> None:
-        self.samples, self.batch, self.seed = samples, batch, seed
-
-    def __iter__(self) -> Iterator[Sample]:
-        worker = get_worker_info()
-        cv2.setNumThreads(1)
-        stream = self.samples(np.random.default_rng([*self.seed, worker.id if worker else 0]))
-        while True:
-            yield tuple(map(np.stack, zip(*(next(stream) for _ in range(self.batch)), strict=True)))
 
 
 class Trainer:
@@ -75,44 +56,32 @@ class Trainer:
         if checkpoint.exists():
             self._restore()
 
-    def fit(self, samples: Samples, workers: int | None = None) -> None:
-        on_gpu = self._device.type == "cuda"
-        torch.backends.cudnn.benchmark = on_gpu
-        if workers is None:
-            workers = max((os.cpu_count() or 1) - 1, 1) if on_gpu else 0
-        batches = _Batches(samples, self._schedule.batch, [self._schedule.seed, len(self.losses)])
+    def fit(self, samples: Samples) -> None:
+        torch.backends.cudnn.benchmark = self._device.type == "cuda"
         total_s, saved_s, start = self._schedule.minutes * 60, self.seconds, None
+        seed = [self._schedule.seed, len(self.losses)]
         pending: list[Tensor] = []
-        for batch in (
-            DataLoader(batches, None, num_workers=workers, pin_memory=on_gpu)
-            if self.seconds < total_s
-            else []
-        ):
-            pending.append(self._step(batch, self.seconds / total_s, len(self.losses) + len(pending)))
-            # The first step pays for starting the workers, which is not training.
-            start = start or time.monotonic() - self.seconds
-            self.seconds = time.monotonic() - start
-            if self.seconds >= min(total_s, saved_s + _SAVE_EVERY_S):
-                self.losses += torch.stack(pending).tolist()
-                log.info(
-                    "%.0f of %.0f s, step %d, loss %.4f",
-                    self.seconds,
-                    total_s,
-                    len(self.losses),
-                    np.mean(self.losses[-len(pending) :]),
-                )
-                pending, saved_s = [], self.seconds
-                self._save()
-                if self.seconds >= total_s:
-                    break
+        with closing(batches(samples, self._schedule.batch, seed, self._device)) as feed:
+            while self.seconds < total_s:
+                pending.append(self._step(next(feed), self.seconds / total_s, len(self.losses) + len(pending)))
+                # The first step pays for starting the workers, which is not training.
+                start = start or time.monotonic() - self.seconds
+                self.seconds = time.monotonic() - start
+                if self.seconds >= min(total_s, saved_s + _SAVE_EVERY_S):
+                    recent = torch.stack(pending).tolist()
+                    self.losses += recent
+                    step, loss = len(self.losses), sum(recent) / len(recent)
+                    log.info("%.0f of %.0f s, step %d, loss %.4f", self.seconds, total_s, step, loss)
+                    pending, saved_s = [], self.seconds
+                    self._save()
         self._result.load_state_dict(self._average.state_dict())
         self._result.eval()
 
-    def _step(self, batch: Sequence[Tensor], progress: float, step: int) -> Tensor:
+    def _step(self, batch: Batch, progress: float, step: int) -> Tensor:
         rate = min(progress / _WARM_UP + 0.01, 1) * (0.51 + 0.49 * math.cos(math.pi * progress))
         for group in self._optimiser.param_groups:
             group["lr"] = self._schedule.learning_rate * rate
-        pixels, *truth = (part.to(self._device, non_blocking=True) for part in batch)
+        pixels, *truth = batch
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
             outputs = self._model(pixels)
         loss = self._loss(outputs, *truth)

@@ -11,10 +11,10 @@ import numpy as np
 from edge import _imaging
 from edge.errors import InputError
 from edge.records import Array, Ping
+from edge.sources.traces import MAX_RANGE_M
 
 CELL_M = 0.1
 BLOCK_PINGS = 32
-MAX_RANGE_M = 2000.0
 _SAME_RANGE = 0.05
 
 

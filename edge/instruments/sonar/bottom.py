@@ -55,7 +55,8 @@ class BottomTracker:
         groups = np.stack([sides[start : start + _GROUP_PINGS].mean(axis=0) for start in starts])
         scores = _bottom_scores(groups)
         path = self._best_path(scores)
-        clear = scores[np.arange(len(path)), path] > _CLEAR_SCORE
+        along = scores[np.arange(len(path)), path]
+        clear = np.minimum(along, np.sort(along)[(len(along) - 1) // 2]) > _CLEAR_SCORE
         metres = np.where(clear, (path + first) * CELL_M, math.nan)
         heard: Array = np.interp(np.arange(count), starts + (_GROUP_PINGS - 1) / 2, metres)
         return heard

@@ -25,7 +25,9 @@ class CleanBlock:
     block: Block
     altitudes_m: Array
     gain: Array
-    """What each of the block's cells was multiplied by."""
+    """What each of the block's cells was multiplied by, against the loss with range."""
+    stripes: Array
+    """What each ping and side was multiplied by besides. 0 if it was replaced."""
     ratios: Array
     """Echo over seabed, shaped like the block's cells."""
 
@@ -93,14 +95,14 @@ class Conditioner:
             axis=1,
         )
         ratios = block.cells * gain
+        stripes = np.stack([remove_stripes(ratios[:, side]) for side in range(2)], axis=1)
         for side in range(2):
-            remove_stripes(ratios[:, side], gain[:, side])
             fill_holes(ratios[:, side])
-        return CleanBlock(block, altitudes, gain, ratios)
+        return CleanBlock(block, altitudes, gain, stripes, ratios)
 
 
-def remove_stripes(ratios: Array, gain: Array) -> None:
-    """Bring each ping to the along-track median of its neighbours, in place.
+def remove_stripes(ratios: Array) -> Array:
+    """Bring each ping to the along-track median of its neighbours, in place, and return its factor.
 
     A median of every pixel would erase an object that two pings saw, so only a ping's overall level is
     filtered, and only a ping far from that level has its pixels replaced.
@@ -110,13 +112,14 @@ def remove_stripes(ratios: Array, gain: Array) -> None:
     around = np.arange(len(levels))[:, None] + np.arange(-reach, reach + 1)
     around = abs(around)
     around = np.clip(np.minimum(around, 2 * (len(levels) - 1) - around), 0, None)
-    correction = (np.sort(levels[around], axis=1)[:, reach] + 1e-6) / (levels + 1e-6)
+    correction: Array = (np.sort(levels[around], axis=1)[:, reach] + 1e-6) / (levels + 1e-6)
     dead = (correction > _DEAD_PING_RATIO) | (correction < 1 / _DEAD_PING_RATIO)
     correction[dead] = 1
     ratios *= correction[:, None]
-    gain *= correction[:, None]
     if dead.any():
         ratios[dead] = np.sort(ratios[around[dead]], axis=1)[:, reach]
+    correction[dead] = 0
+    return correction
 
 
 def fill_holes(ratios: Array) -> None:

@@ -18,6 +18,8 @@ from edge.instruments.sonar.navigation import Navigator
 from edge.records import Array, Box, Contact, Image
 
 _SIDES: tuple[Literal["port", "starboard"], ...] = ("port", "starboard")
+BOX_MARGIN_M = 0.25
+"""The network is taught boxes this much larger than the echo all round."""
 _SURROUND_CELLS = 12
 _PATCH_SAMPLES = 768
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)
@@ -81,6 +83,12 @@ class _Patch:
         echoes = np.empty((len(traces), max(int((far_m - near_m) / step_m), 1)), np.float32)
         for trace, row in zip(traces, echoes, strict=True):
             trace.rebin(side, near_m, step_m, row)
+        if not echoes.all():
+            # A spot that a lost ping or sample crosses must not count as two.
+            padded = np.pad(echoes, ((1, 1), (0, 0)), "edge")
+            before, after = padded[:-2], padded[2:]
+            lost = cv2.dilate((echoes == 0).astype(np.uint8), np.ones((1, 3), np.uint8)) > 0
+            echoes = np.where(lost & (before > 0) & (after > 0), (before + after) / 2, echoes)
         return cls(echoes, near_m, step_m)
 
     def box(self, near_m: float, first_row: float, far_m: float, last_row: float) -> Array:
@@ -133,8 +141,10 @@ def seabed_contact(sighting: Sighting, history: History, navigator: Navigator) -
         slant_m, ground_m = math.hypot(range_m, altitude_m), range_m
     else:
         # The echo comes from the object's flank and top, which are nearer than the seabed under them.
-        below_m = altitude_m - 0.6 * (height_m or 0)
-        slant_m, ground_m = range_m, math.sqrt(max(range_m**2 - below_m**2, 0)) if below_m > 0 else math.nan
+        below_m = altitude_m - 0.5 * (height_m or 0)
+        margin_m = min(BOX_MARGIN_M, (far_m - near_m) / 2)
+        edges_m = np.array([near_m + margin_m, far_m - margin_m])
+        slant_m, ground_m = range_m, float(np.sqrt(np.maximum(edges_m**2 - below_m**2, 0)).mean())
     contact.slant_range_m, contact.ground_range_m = _rounded(slant_m), _rounded(ground_m)
     contact.height_m = _rounded(height_m)
     if not math.isnan(ground_m):

@@ -36,6 +36,8 @@ class Sighting:
     label: str
     cut: bool
     """It runs on into another window."""
+    factor: int = 1
+    """That of the scale which saw it."""
 
 
 class Detector:
@@ -45,15 +47,21 @@ class Detector:
         if min_score is not None and not 0 < min_score < 1:
             raise SettingError(f"the least score must lie between 0 and 1, not {min_score}")
         settings = folder.settings(DetectorSettings)
-        self._folder, self._labels = folder, settings.labels
-        self._anchors = np.array(settings.anchors, object)
+        self._labels = settings.labels
         self._min_score = min_score or settings.min_score
-        self.network = folder.network(backend, threads)
+        self._network = folder.network(backend, threads)
+        outputs = self._network.run(np.zeros((1, STRIDES[-1], STRIDES[-1], 1), np.uint8))
+        count = len(settings.anchors[0]) if settings.anchors else 0
+        channels = [(count * len(self._labels),), (count * 4,)] * len(STRIDES)
+        if [*map(len, settings.anchors)] != [count] * len(STRIDES) or [
+            o.shape[1:-2] for o in outputs
+        ] != channels:
+            raise ModelError(f"{folder.path}: the graph's outputs do not fit the card's anchors and labels")
+        self._anchors = np.array(settings.anchors)
 
     def look(self, window: Window) -> list[Sighting]:
-        outputs = self.network.run(window.pixels[None, :, :, None])
-        self._check(outputs)
-        found = suppress(decode_yolo(outputs, self._anchors.astype(float), self._min_score), _SAME_IOU)
+        outputs = self._network.run(window.pixels[None, :, :, None])
+        found = suppress(decode_yolo(outputs, self._anchors, self._min_score), _SAME_IOU)
         scale, limits = window.scale, np.array([window.pixels.shape[1], SIDE_ROWS])
         sightings = []
         for box, score, label in zip(found.boxes, found.scores.tolist(), found.classes.tolist(), strict=True):
@@ -64,13 +72,5 @@ class Detector:
             whole_next_door = (touched & (np.tile(sizes, 2) < scale.overlap - 3 * _EDGE_PIXELS)).any()
             if sizes.min() > 0 and sizes.max() >= scale.smallest and not whole_next_door:
                 cells = (corners * scale.factor + (window.left, window.top)).ravel()
-                sightings.append(Sighting(side, cells, score, self._labels[label], bool(touched.any())))
+                sightings.append(Sighting(side, cells, score, self._labels[label], bool(touched.any()), scale.factor))
         return sightings
-
-    def _check(self, outputs: list[Array]) -> None:
-        count = self._anchors.shape[1] if self._anchors.ndim == 3 else 0
-        expected = [(count * len(self._labels),), (count * 4,)] * len(STRIDES)
-        if len(self._anchors) != len(STRIDES) or [out.shape[1:-2] for out in outputs] != expected:
-            raise ModelError(
-                f"{self._folder.path}: the graph's outputs do not fit the card's anchors and labels"
-            )

@@ -14,7 +14,8 @@ from edge.records import Array
 _GAMMA = 1.5
 _LONGEST_SIDE = 96
 _OUTLINE_SHARE = 0.15
-_PEAK_DEPTH = 0.6  # a dip to this share of the lower peak parts two highlights
+_ABOVE_SPECKLE = 1.35
+_PEAK_DEPTH = 0.7  # a dip to this share of the lower peak parts two highlights
 _SHADOW_RATIO = 0.68
 _LARGEST_SPHERE_M = 1.8  # of its box
 _METAL_DB = 8.0
@@ -61,7 +62,7 @@ def measure_highlight(patch: Array, box: Array, steps: tuple[float, float]) -> H
         spread_db=float(decibels.std()),
         peak_db=float(decibels.max()),
         roundness=math.sqrt(spreads[0] / spreads[1]),
-        count=_count_highlights(enhanced, bright),
+        count=_count_highlights(enhanced, inside > _ABOVE_SPECKLE * speckle),
     )
 
 
@@ -75,12 +76,14 @@ def _resized(patch: Array, width: int, height: int) -> Array:
     return patch
 
 
-def _count_highlights(enhanced: Array, bright: Array) -> int:
+def _count_highlights(enhanced: Array, distinct: Array) -> int:
     """The most spots that any level parts, counting only those that rise well above that level."""
     most = 1
-    for level in (_OUTLINE_SHARE, 0.22, 0.32, 0.45, 0.58):
-        _, spots = cv2.connectedComponents((bright & (enhanced > level)).astype(np.uint8))
-        most = max(most, int(np.count_nonzero(np.bincount(spots[enhanced > level / _PEAK_DEPTH])[1:])))
+    for level in (0.12, 0.17, 0.24, 0.33, 0.45, 0.6):
+        _, spots = cv2.connectedComponents((enhanced > level).astype(np.uint8))
+        most = max(
+            most, int(np.count_nonzero(np.bincount(spots[distinct & (enhanced > level / _PEAK_DEPTH)])[1:]))
+        )
     return most
 
 
@@ -93,7 +96,7 @@ def interior(
     if in_metres and box_sides.max() > _LARGEST_SPHERE_M:
         return "unknown"
     if highlight.count == 1:
-        return "solid" if highlight.roundness >= 0.5 else "unknown"
+        return "solid" if highlight.roundness >= 0.45 else "unknown"
     return "hollow" if highlight.count <= 4 else "unknown"
 
 

@@ -16,6 +16,8 @@ class Trace:
     """NaN where the bottom is lost."""
     step_is_measured: bool
     silent: bool
+    stripes: list[float]
+    """By side: the factor that levels this ping with its neighbours, or 0 if it is dead."""
 
     def echoes(self, side: int) -> Array:
         return self.ping.starboard if side else self.ping.port
@@ -25,6 +27,7 @@ class Trace:
             (metres - near_m) / step_m for metres in (self.ping.start_range_m, self.ping.slant_range_m)
         )
         _imaging.rebin_ping(self.echoes(side), start, end, into)
+        into *= self.stripes[side]
 
 
 class History:

@@ -75,19 +75,22 @@ class Line:
         indices = range(block.first_ping, block.first_ping + len(block.pings))
         steps = np.clip([self._navigator.step_m(index) for index in indices], *_STEP_LIMITS_M) / CELL_M
         silent = (block.cells.max(axis=2) == block.cells.min(axis=2)).all(axis=1)
-        for index, ping, altitude, step, quiet in zip(
-            indices, block.pings, clean.altitudes_m.tolist(), steps.tolist(), silent.tolist(), strict=True
-        ):
-            self._history.append(Trace(ping, altitude, self._navigator.step_is_measured(index), quiet), step)
+        measured = map(self._navigator.step_is_measured, indices)
+        traces = map(
+            Trace, block.pings, clean.altitudes_m.tolist(), measured, silent.tolist(), clean.stripes.tolist()
+        )
+        for ping, trace, step in zip(block.pings, traces, steps.tolist(), strict=True):
+            self._history.append(trace, step)
             if self._start_s is None and utc_text(ping.time_s):
                 self._start_s = ping.time_s
         if self._on_rows is not None:
+            gains = clean.gain * np.where(clean.stripes > 0, clean.stripes, 1)[:, :, None]
             rows = [
                 (
                     _imaging.level_samples(ping.port, *span_in_cells(ping), gain[0]),
                     _imaging.level_samples(ping.starboard, *span_in_cells(ping), gain[1]),
                 )
-                for ping, gain in zip(block.pings, clean.gain, strict=True)
+                for ping, gain in zip(block.pings, gains, strict=True)
             ]
             self._on_rows(block.first_ping, rows)
         self._look(self._waterfall.append(self._resampler.push(clean.ratios, steps)))

@@ -11,8 +11,9 @@ from edge.records import Array
 from edge.vision.boxes import areas, intersections
 
 _LONGEST_CELLS = 1500  # a pipeline is reported in lengths, or nothing after it would ever be final
+_FINE_SCALE_CELLS = 56
 _ALIKE_AREA = 0.3
-_TRUSTED_SHARE = 0.4
+_TRUSTED_SHARE = 0.5
 _DEBRIS_MARGIN = 0.08
 
 
@@ -46,8 +47,12 @@ def _join(large: Sighting, small: Sighting) -> Sighting | None:
         return replace(best, box=union) if union[3] - union[1] < _LONGEST_CELLS else None
     if inside < 0.5:
         return None
-    if area > _ALIKE_AREA * areas(large.box) and not large.cut and not small.cut:
-        return best
+    if not large.cut and not small.cut:
+        if small.factor < large.factor and (large.box[2:] - large.box[:2]).max() < _FINE_SCALE_CELLS:
+            # The fine scale sees an object of this size whole, and outlines it better.
+            return replace(small, score=best.score) if small.score > _TRUSTED_SHARE * large.score else large
+        if area > _ALIKE_AREA * areas(large.box):
+            return best
     if large.score < _TRUSTED_SHARE * small.score:
         return None  # a doubtful large thing does not swallow a certain small one
     return large

@@ -15,12 +15,12 @@ from edge.vision.boxes import areas
 from edge_export import yolo
 from edge_export.noise import Random, field, log_uniform
 from edge_export.sonar.scenes import Scene, Tile, simulated_scenes
-from edge_export.training import Sample
+from edge_export.feeding import Sample
 
 CROP = 192
 _POOL_SCENES = 96
 _CROPS_A_SURVEY = 70
-_REAL_SHARE = 0.16
+_REAL_SHARE = 0.22
 _SMALLEST_BOX = 4.5
 _LARGEST_BOX = 170
 
@@ -73,7 +73,7 @@ def _retouch(rng: Random, levels: Image, is_real: bool) -> Image:
     )
     if rng.random() < 0.2:
         curve = np.minimum(curve, curve[int(SEABED_LEVEL)] * rng.uniform(1.1, 2))
-    shown = cv2.LUT(levels, curve.astype(np.float32))
+    shown: Array = cv2.LUT(levels, curve.astype(np.float32))
     if rng.random() < 0.4:
         slow = 1 + rng.uniform(0, 0.25) * field(rng, (6, 6), rng.uniform(2, 6))
         shown *= cv2.resize(slow, levels.shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -83,7 +83,7 @@ def _retouch(rng: Random, levels: Image, is_real: bool) -> Image:
             gamma * rng.uniform(0.02, 0.1 if is_real else 0.2)
         )
         shown *= cv2.resize(grain, levels.shape[::-1])
-    return np.clip(shown + 0.5, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(shown + 0.5, 0, 255), np.uint8)
 
 
 def _paste(rng: Random, piece: Scene, tile: Scene) -> None:
@@ -91,7 +91,7 @@ def _paste(rng: Random, piece: Scene, tile: Scene) -> None:
     levels = tile.levels.copy()
     for x0, y0, x1, y1 in np.clip(tile.boxes + np.array([-25, -6, 25, 6]), 0, None).astype(int).tolist():
         levels[y0:y1, x0:x1] = 0
-    texture = levels.astype(np.float32)
+    texture: Array = levels.astype(np.float32)
     local = cv2.blur(texture, (15, 15))
     texture = np.where(cv2.erode(levels, np.ones((15, 15))) > 0, texture / np.maximum(local, 1), 1)
     texture = cv2.copyMakeBorder(texture, CROP, CROP, CROP, CROP, cv2.BORDER_REFLECT)
@@ -111,7 +111,7 @@ class Crops:
         real = [tile.scene() for tile in self.tiles]
 
         def piece(rows: int, with_object: bool) -> Scene:
-            if real and rng.random() < (_REAL_SHARE if with_object else _REAL_SHARE / 3):
+            if real and rng.random() < (_REAL_SHARE if with_object else _REAL_SHARE / 4):
                 scene = real[rng.integers(len(real))]
                 return cut(
                     rng, scene.shrunk(4) if rng.random() < 0.1 else scene, rows, with_object, is_real=True

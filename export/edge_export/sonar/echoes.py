@@ -100,7 +100,7 @@ def receive(
     speckle = rng.standard_gamma(device.looks, power.shape, np.float32) / np.float32(device.looks)
     if rng.random() < 0.5:  # a pulse longer than a sample
         speckle = cv2.GaussianBlur(speckle, (0, 1), rng.uniform(0.4, 0.9))
-    amplitude = np.sqrt(power * speckle + steady * pattern * (0.9 + 0.1 * speckle))
+    amplitude: Array = np.sqrt(power * speckle + steady * pattern * (0.9 + 0.1 * speckle))
 
     if rng.random() < 0.4:  # ringing after the transmit pulse
         for _ in range(rng.integers(1, 5)):
@@ -136,8 +136,8 @@ def _add_dropouts(rng: Random, amplitude: Array) -> None:
     pings, samples = amplitude.shape
     amplitude *= np.exp(rng.normal(0, log_uniform(rng, 0.01, 0.15), (pings, 1))).astype(np.float32)
     if rng.random() < 0.4:
-        stripes = rng.random(pings) < 0.015
-        amplitude[stripes] *= rng.choice([0, 0.3, 0.6, 2.5], (int(stripes.sum()), 1)).astype(np.float32)
+        stripes = np.flatnonzero(rng.random(pings) < 0.015)
+        amplitude[stripes] *= rng.choice([0, 0.3, 0.6, 2.5], (len(stripes), 1)).astype(np.float32)
     if rng.random() < 0.3:
         for ping in rng.integers(0, pings, pings // 2):
             start = rng.integers(samples)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -49,7 +50,7 @@ class SonarNet(nn.Module):
             self.fine = nn.Sequential(separable(widths[3] + plan.lateral[0], fine), separable(fine, fine))
         else:
             stages = [conv(1, widths[0], 3, leak=leak)]
-            for before, width in zip(widths[:-1], widths[1:], strict=True):
+            for before, width in pairwise(widths):
                 stages.append(nn.Sequential(nn.MaxPool2d(2), conv(before, width, 3, leak=leak)))
             self.middle = nn.Sequential(
                 conv(widths[4] + plan.lateral[1], middle, 3, leak=leak),

@@ -61,6 +61,7 @@ def sphere(rng: Random) -> Shape:
         return Shape("solid", size, height, 0.15, [Glint(0.3 * size, 0, 0.3 * size, strength)])
     count = int(rng.integers(2, 4)) if size > 0.5 else 2
     spacing = size * rng.uniform(0.8, 1.1) / (count - 1)
+    strength *= 3  # an air-filled shell reflects no less, into spots a ninth the area
     glints = [
         Glint(i * spacing, rng.uniform(-0.25, 0.25) * size * (i > 0), 0.1 * size, strength * weaker)
         for i, weaker in enumerate([1.0, *rng.uniform(0.4, 1, count - 1)])

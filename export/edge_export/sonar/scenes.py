@@ -68,7 +68,7 @@ def survey_scenes(survey: Survey) -> list[Scene]:
 
     def boxes(side: int, hidden: bool) -> Array:
         chosen = [t.box_m for t in survey.targets if t.side == side and t.hidden == hidden]
-        return np.reshape(chosen, (-1, 4)) / CELL_M
+        return (np.array(chosen) / CELL_M).reshape(-1, 4)
 
     return [
         Scene(np.ascontiguousarray(levels[:, side]), boxes(side, False), boxes(side, True))

@@ -49,7 +49,8 @@ def match(tally: Tally, sonar: Sonar, survey: Survey) -> list[tuple[Target, Cont
     truth = np.reshape([true_box(survey, t) for t in targets], (-1, 4))
     hidden = np.reshape([true_box(survey, t) for t in survey.targets if t.hidden], (-1, 4))
     centres = np.reshape([(c.x, c.y) for c in contacts], (-1, 1, 2))
-    excused = ((centres >= hidden[:, :2]) & (centres <= hidden[:, 2:])).all(axis=2).any(axis=1)
+    within: Array = (centres >= hidden[:, :2]) & (centres <= hidden[:, 2:])
+    excused = np.any(np.all(within, axis=2), axis=1)
     excused &= ious(_boxes(contacts), truth).max(axis=1, initial=0) < tally.min_iou
     contacts = [contact for contact, skip in zip(contacts, excused, strict=True) if not skip]
     finders = tally.add(_boxes(contacts), np.array([c.score for c in contacts]), truth)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from edge.records import Array
 from edge_export.noise import Random, field_at, log_uniform
+
+_SMALLEST_FIELD_M2 = 60
 
 
 @dataclass
@@ -51,7 +54,7 @@ def make_seabed(rng: Random, east: Array, north: Array, grazing: float) -> Groun
         crests = np.sin(phase) * (wavelength * grazing * rng.uniform(0.04, 0.22))
         height += crests * patches(rng.uniform(-0.5, 2))
     if rng.random() < 0.25:  # gravel, rock fields and reefs
-        cover = patches(rng.uniform(-1, 0.2), ragged=0.1)
+        cover = _without_islands(patches(rng.uniform(-1, 0.2), ragged=0.1), east, north)
         lumps, size = noise(0.25, 1.6, log_uniform(rng, 1, 2))
         height += cover * np.maximum(lumps + rng.uniform(0.1, 1), 0) * (size * rng.uniform(0.08, 0.3))
         decibels += cover * rng.uniform(0, 4)
@@ -68,3 +71,11 @@ def make_seabed(rng: Random, east: Array, north: Array, grazing: float) -> Groun
         decibels += specks * rng.uniform(3, 11)
         height += specks * (grazing * rng.uniform(0, 0.12))
     return Ground(east, north, height, np.exp(decibels * (math.log(10) / 10)), rocky)
+
+
+def _without_islands(cover: Array, east: Array, north: Array) -> Array:
+    """A lone boulder is a contact, so an unlabelled one must not come about by chance."""
+    across_m, along_m = (math.hypot(east[at] - east[0, 0], north[at] - north[0, 0]) for at in ((0, 1), (1, 0)))
+    _, islands, stats, _ = cv2.connectedComponentsWithStats((cover > 0).astype(np.uint8))
+    kept: Array = cover * (stats[:, cv2.CC_STAT_AREA] * across_m * along_m > _SMALLEST_FIELD_M2)[islands]
+    return kept

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge.instruments.sonar.contacts import BOX_MARGIN_M
 from edge.records import Array, Box, Ping
 from edge_export.noise import Random, log_uniform, wander
 from edge_export.sonar import objects
 from edge_export.sonar.echoes import Device, insonify, receive, spread_beam
 from edge_export.sonar.seabed import Ground, make_seabed
 
-BOX_MARGIN_M = 0.25
 _START_S = 1_750_000_000.0
 _EQUATOR_M = 6378137.0
 _ECCENTRICITY_SQUARED = 0.00669438

@@ -1,0 +1,29 @@
+"""Writes the demo's recording: `python -m edge_export.sonar.sample edge/samples/sonar.xtf`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from edge_export.sonar.echoes import Device
+from edge_export.sonar.survey import Survey, simulate
+from edge_export.sonar.xtf_writer import write_xtf
+
+
+def sample_survey() -> Survey:
+    device = Device(range_m=30, samples=500, altitude_m=5, step_m=0.12, beam_deg=0.4, looks=2, noise_db=-15)
+    return simulate(np.random.default_rng(5), device, length_m=54, small=4, large=1)
+
+
+def write_sample(path: Path) -> None:
+    pings = sample_survey().pings
+    gain = 45 / np.mean([ping.port for ping in pings])  # 8 bits keep the file small
+    for ping in pings:
+        ping.port, ping.starboard = ping.port * gain, ping.starboard * gain
+    write_xtf(path, pings, np.uint8)
+
+
+if __name__ == "__main__":
+    typer.run(write_sample)
