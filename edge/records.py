@@ -20,6 +20,14 @@ class Frame(msgspec.Struct, kw_only=True):
     image: Array
     source: str | None = None
     index: int = 0
+    """Counts from 0 through a sequence, dropped frames included."""
+    elapsed_s: float | None = None
+    time_s: float | None = None
+    """UTC, in seconds since 1970."""
+    dropped: int = 0
+    """How many frames were lost just before this one."""
+    bits: int | None = None
+    """How many of a 16-bit pixel's bits the camera fills."""
 
 
 class Finding(msgspec.Struct, kw_only=True):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Generator, Sequence, Set
+from collections.abc import Callable, Generator, Iterable, Sequence, Set
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import typer
 
@@ -16,13 +16,16 @@ from edge.errors import EdgeError, InputError
 from edge.records import Finding, Record
 from edge.sinks.folder import PictureFiles, ResultFolder
 from edge.sinks.record_files import RecordFiles, as_json
+from edge.sources.frames import Source
 from edge.sources.paths import expand_paths
 
 INPUT_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 _LONG_FILE_BYTES = 10 << 20
 
+Input = TypeVar("Input", Path, Source, contravariant=True)
 
-class Job(Protocol):
+
+class Job(Protocol[Input]):
     """All that the loop needs to know of an instrument."""
 
     suffixes: Sequence[str]
@@ -31,10 +34,10 @@ class Job(Protocol):
     noun: str
     """What it calls one finding."""
 
-    def columns(self, path: Path) -> Sequence[Column]: ...
+    def columns(self, path: Input) -> Sequence[Column]: ...
 
     def measure(
-        self, path: Path, source: str, pictures: PictureFiles | None, on_progress: Callable[[float], None]
+        self, path: Input, source: str, pictures: PictureFiles | None, on_progress: Callable[[float], None]
     ) -> Generator[Record, None, None]:
         """Yield the input's records, and save its pictures if there is a place for them."""
 
@@ -43,16 +46,26 @@ class _ReaderGone(Exception):
     """Standard output was closed, and there are no files to finish."""
 
 
-def run(make_job: Callable[[], Job], inputs: Sequence[Path], as_lines: bool, out: Path | None) -> None:
-    """Return if every input was measured; otherwise exit with the status that says why not."""
+def run(
+    make_job: Callable[[], Job[Any]],
+    inputs: Sequence[Path],
+    as_lines: bool,
+    out: Path | None,
+    find_sources: Callable[[], Iterable[Source]] | None = None,
+) -> None:
+    """Return if every input was measured; otherwise exit with the status that says why not.
+
+    A job takes the files that `inputs` name, or else what `find_sources` makes of them.
+    """
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
         try:
             with ExitStack() as files:
                 loop = _Loop(make_job(), as_lines)
+                sources = find_sources() if find_sources else None
                 if out is not None:
                     files.enter_context(closing(loop.write_to(ResultFolder(out, inputs))))
-                status = 0 if loop.measure_all(inputs) else INPUT_FAILED
+                status = 0 if loop.measure_all(inputs, sources) else INPUT_FAILED
         except _ReaderGone:
             status = 0
         except KeyboardInterrupt:
@@ -69,7 +82,7 @@ def run(make_job: Callable[[], Job], inputs: Sequence[Path], as_lines: bool, out
 
 
 class _Loop:
-    def __init__(self, job: Job, as_lines: bool) -> None:
+    def __init__(self, job: Job[Any], as_lines: bool) -> None:
         self._job = job
         self._as_lines = as_lines
         self._folder: ResultFolder | None = None
@@ -79,9 +92,9 @@ class _Loop:
         self._folder, self._files = folder, RecordFiles(folder.path, self._job.finding_type)
         return self._files
 
-    def measure_all(self, inputs: Sequence[Path]) -> bool:
-        outcomes = []
-        for named in inputs:
+    def measure_all(self, inputs: Sequence[Path], sources: Iterable[Source] | None) -> bool:
+        outcomes = [self._try(source) for source in sources or ()]
+        for named in inputs if sources is None else ():
             try:
                 outcomes += [self._try(path) for path in expand_paths([named], self._job.suffixes)]
             except InputError as error:
@@ -91,8 +104,8 @@ class _Loop:
             tell(f"results are in {self._folder.path}")
         return all(outcomes)
 
-    def _try(self, path: Path) -> bool:
-        source = os.fsencode(path).decode(errors="replace")  # JSON cannot hold a name that is not Unicode.
+    def _try(self, path: Path | Source) -> bool:
+        source = os.fsencode(str(path)).decode(errors="replace")  # JSON holds only Unicode.
         try:
             self._measure(path, source)
         except InputError as error:
@@ -107,14 +120,16 @@ class _Loop:
             return True
         return False
 
-    def _measure(self, path: Path, source: str) -> None:
+    def _measure(self, path: Path | Source, source: str) -> None:
         job, told = self._job, Warnings(source)
-        pictures = self._folder.pictures_for(path) if self._folder else None
+        file = path if isinstance(path, Path) else path.path
+        is_long = path.stat().st_size > _LONG_FILE_BYTES if isinstance(path, Path) else path.is_long
+        pictures = self._folder.pictures_for(file) if self._folder else None
         columns = job.columns(path)
         found = 0
         statuses = set()
         with (
-            progress_bar(path.name, path.stat().st_size > _LONG_FILE_BYTES) as on_progress,
+            progress_bar(file.name, is_long) as on_progress,
             closing(job.measure(path, source, pictures, on_progress)) as records,
         ):
             for record in records:
@@ -129,7 +144,7 @@ class _Loop:
                     if record.findings and not found:
                         self._print(table_heading(columns))
                     for number, finding in enumerate(record.findings, found + 1):
-                        self._print(table_row(columns, number, finding))
+                        self._print(table_row(columns, number, finding, record))
                 found += len(record.findings)
         if not self._as_lines:
             self._print(f"{source}: {_summary(found, job.noun, statuses)}")

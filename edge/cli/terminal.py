@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from edge.records import Finding
+from edge.records import Finding, Record
 
 _WARNINGS_OF_A_KIND = 5
 
 
 class Column(NamedTuple):
-    """A field of a finding in the readable table."""
+    """A field of a finding, or else of its record, in the readable table."""
 
     heading: str
     field: str
@@ -29,15 +29,12 @@ def table_heading(columns: Sequence[Column]) -> str:
     return "   #" + "".join(f"  {column.heading:>{column.width}}" for column in columns)
 
 
-def table_row(columns: Sequence[Column], number: int, finding: Finding) -> str:
-    cells = [
-        (
-            "-" if (value := getattr(finding, column.field)) is None else format(value, column.style),
-            column.width,
-        )
-        for column in columns
-    ]
-    return f"{number:4d}" + "".join(f"  {text:>{width}}" for text, width in cells)
+def table_row(columns: Sequence[Column], number: int, finding: Finding, record: Record) -> str:
+    row = f"{number:4d}"
+    for column in columns:
+        value = getattr(finding if hasattr(finding, column.field) else record, column.field)
+        row += f"  {'-' if value is None else format(value, column.style):>{column.width}}"
+    return row
 
 
 def print_result(line: str) -> bool:

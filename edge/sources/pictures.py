@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -24,13 +26,48 @@ _UNDERSHOOT = 0.25
 
 def read_picture(path: str | os.PathLike[str]) -> Frame:
     """Read a PNG, JPEG or TIFF as a viewer shows it on black. A cut file is an error."""
+    with _opened(path) as picture:
+        return Frame(image=_pixels(picture, Path(path)), source=os.fspath(path))
+
+
+def count_pages(path: Path) -> int:
+    """How many frames a TIFF holds. A second page of another size is a thumbnail, not a frame."""
+    with _opened(path) as picture:
+        pages, size = getattr(picture, "n_frames", 1), picture.size
+        picture.seek(min(1, pages - 1))
+        return pages if picture.size == size else 1
+
+
+def read_pages(path: Path) -> Iterator[Array]:
+    pages = count_pages(path)
+    # Not _opened, whose filter of warnings would stay in force between the pages.
+    with path.open("rb") as file, Pillow.open(file) as picture:
+        for page in range(pages):
+            with _explained(path):
+                picture.seek(page)
+                pixels = _pixels(picture, path)
+            yield pixels
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[ImageFile.ImageFile]:
     # Pillow decodes, not OpenCV, which fills the missing part of a cut JPEG with grey.
+    # Given a name, it would map a plain TIFF into memory and then rotate it wrongly.
+    with (
+        _explained(path),
+        Path(path).open("rb") as file,
+        Pillow.open(file, formats=("PNG", "JPEG", "TIFF")) as picture,
+    ):
+        yield picture
+
+
+@contextmanager
+def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        # Given a name, it would map a plain TIFF into memory and then rotate it wrongly.
-        with Path(path).open("rb") as file, warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About size, which is checked here, and about metadata.
-            with Pillow.open(file, formats=("PNG", "JPEG", "TIFF")) as picture:
-                return Frame(image=_pixels(picture, Path(path)), source=os.fspath(path))
+            yield
+        return
     except Pillow.DecompressionBombError:
         cause = _TOO_LARGE
     except UnidentifiedImageError:
@@ -54,10 +91,11 @@ def _pixels(picture: ImageFile.ImageFile, path: Path) -> Array:
     deep_colour = picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile[:1])
     upright = ImageOps.exif_transpose(picture)
     if deep_colour:  # Pillow keeps only the high byte, which leaves four bits of 12-bit data.
-        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-        if deep is None:
+        flags, page = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH, picture.tell()
+        deep = cv2.imdecodemulti(np.memmap(path, mode="r"), flags, range=(page, page + 1))[1]
+        if not deep:
             raise InputError("its 16-bit colour layout cannot be read")
-        return deep
+        return deep[0]
     if upright.mode.startswith("I;16"):
         return np.asarray(upright).astype(np.uint16)
     if upright.mode in ("I", "F"):
@@ -71,7 +109,19 @@ def _pixels(picture: ImageFile.ImageFile, path: Path) -> Array:
 
 
 def as_grey8(image: Array) -> Image:
-    """Return a grey, BGR or BGRA array as contiguous 8-bit grey, which may share the input's memory.
+    pixels = as_8_bits(image)
+    grey: Array = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    return grey
+
+
+def as_bgr8(image: Array) -> Image:
+    pixels = as_8_bits(image)
+    colour: Array = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    return colour
+
+
+def as_8_bits(image: Array, least_bits: int = 8) -> Image:
+    """Return a grey, BGR or BGRA array as contiguous 8-bit grey or BGR, which may share the input's memory.
 
     Floats run to 1 or to 255. Wider data is taken to have 8, 10, 12, 14 ... bits, the fewest that hold it.
     """
@@ -82,12 +132,11 @@ def as_grey8(image: Array) -> Image:
         raise InputError(f"an image must be height x width with 1, 3 or 4 channels last, not {image.shape}")
     if image.shape[0] * image.shape[1] > MAX_PIXELS:
         raise InputError(f"the image has more than {MAX_PIXELS:,} pixels")
-    pixels = np.ascontiguousarray(_as_8_bits(np.atleast_3d(image)[:, :, :3]))
-    grey: Array = pixels[:, :, 0] if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
-    return grey
+    pixels = np.ascontiguousarray(_narrowed(np.atleast_3d(image)[:, :, :3], least_bits))
+    return pixels[:, :, 0] if pixels.shape[2] == 1 else pixels
 
 
-def _as_8_bits(pixels: Array) -> Array:
+def _narrowed(pixels: Array, least_bits: int) -> Array:
     if pixels.dtype == np.uint8:
         return pixels
     low, high = float(pixels.min()), float(pixels.max())
@@ -97,7 +146,7 @@ def _as_8_bits(pixels: Array) -> Array:
         raise InputError(f"the image runs from {low:g} to {high:g}, but black must be 0")
     if pixels.dtype.kind == "f" and high <= _UNIT_OVERSHOOT:
         pixels, high = pixels.astype(np.float32) * 255, 255
-    bits = max(8, int(high).bit_length())
+    bits = max(least_bits, int(high).bit_length())
     shift = bits + bits % 2 - 8
     if pixels.dtype.kind == "f":
         pixels = (np.rint(pixels.astype(np.float64)) // 2.0**shift).clip(0, 255)

@@ -1,0 +1,29 @@
+"""The arguments and options that the camera instruments' commands share."""
+
+from typing import Annotated
+
+import typer
+
+# Text rather than paths, which would lose a slash of "rtsp://".
+CameraInputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT", help="Pictures, videos, folders, /dev/videoN, rtsp://... or - for a pipe."
+    ),
+]
+AsSequence = Annotated[
+    bool, typer.Option("--sequence", help="Take pictures as the frames of one camera, not as stills.")
+]
+CaptureFps = Annotated[
+    float | None, typer.Option(metavar="FPS", help="The true frame rate, instead of the file's own.")
+]
+StartTime = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Of the first frame, such as 2026-05-04T13:20:07.25Z.")
+]
+Raw = Annotated[
+    str | None,
+    typer.Option(metavar="FORMAT", help="Read bare frames, such as 1920x1080:bgr, :gray16 or :rggb12."),
+]
+Live = Annotated[
+    bool, typer.Option("--live", help="The pipe comes from a camera: drop frames rather than fall behind.")
+]
