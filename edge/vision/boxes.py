@@ -59,12 +59,22 @@ def decode_yolo(outputs: Sequence[Array], anchors: Array, min_score: float) -> D
         count = len(anchors[level])
         logits = logits.reshape(count, -1, *logits.shape[1:])
         anchor, label, row, column = np.unravel_index(np.flatnonzero(logits >= min_logit), logits.shape)
-        raw = geometry.reshape(count, 4, *geometry.shape[1:])[anchor, :, row, column].astype(np.float64)
-        centres = (np.stack([column, row], 1) + 0.5 + (_sigmoid(raw[:, :2]) - 0.5) * CENTRE_REACH) * stride
-        halves = anchors[level][anchor] * np.exp(np.minimum(raw[:, 2:], 3)) / 2
-        scores = _sigmoid(logits[anchor, label, row, column].astype(np.float64))
-        found.append((np.hstack([centres - halves, centres + halves]), scores, label))
-    return Detections(*(np.concatenate(part) for part in zip(*found, strict=True)))
+        raw = geometry.reshape(count, 4, *geometry.shape[1:])[anchor, :, row, column]
+        boxes = cell_boxes(raw, column, row, stride, anchors[level][anchor])
+        found.append(Detections(boxes, sigmoid(logits[anchor, label, row, column]), label))
+    return joined(found)
+
+
+def cell_boxes(geometry: Array, column: Array, row: Array, stride: int, anchors: Array) -> Array:
+    """The boxes that cells propose, from their four raw numbers each."""
+    centres = (np.stack([column, row], 1) + 0.5 + (sigmoid(geometry[:, :2]) - 0.5) * CENTRE_REACH) * stride
+    halves = anchors * np.exp(np.minimum(geometry[:, 2:], 3), dtype=np.float64) / 2
+    return np.hstack([centres - halves, centres + halves])
+
+
+def joined(parts: Sequence[Detections]) -> Detections:
+    columns = zip(*((part.boxes, part.scores, part.classes) for part in parts), strict=True)
+    return Detections(*map(np.concatenate, columns))
 
 
 def suppress(found: Detections, max_iou: float) -> Detections:
@@ -81,6 +91,6 @@ def suppress(found: Detections, max_iou: float) -> Detections:
     return Detections(np.reshape(boxes, (-1, 4)), found.scores[kept], found.classes[kept])
 
 
-def _sigmoid(logits: Array) -> Array:
-    shares: Array = 0.5 + 0.5 * np.tanh(logits / 2)
+def sigmoid(logits: Array) -> Array:
+    shares: Array = 0.5 + 0.5 * np.tanh(logits / 2, dtype=np.float64)
     return shares

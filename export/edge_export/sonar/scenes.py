@@ -12,7 +12,8 @@ from edge.instruments.sonar.blocks import CELL_M, own_copy
 from edge.instruments.sonar.conditioning import Conditioner
 from edge.instruments.sonar.waterfall import COARSE, TrackResampler, picture_levels
 from edge.records import Array, Image
-from edge.sources.pictures import as_grey8, read_picture
+from edge.sources.pictures import as_grey8
+from edge_export.labelled import read_labelled
 from edge_export.noise import Random
 from edge_export.sonar.echoes import Device
 from edge_export.sonar.survey import Survey, simulate
@@ -45,14 +46,10 @@ class Tile:
 
 def read_tiles(folder: Path, split: str) -> list[Tile]:
     """Read the pictures that `<split>.txt` lists, with their YOLO labels."""
-    tiles = []
-    for name in (folder / f"{split}.txt").read_text("utf-8-sig").split():
-        grey = as_grey8(read_picture(folder / name).image)
-        text = (folder / "labels" / Path(name).with_suffix(".txt").name).read_text("utf-8-sig")
-        rows = np.array(text.split(), float).reshape(-1, 5)[:, 1:] * np.tile(grey.shape[::-1], 2)
-        boxes = np.hstack([rows[:, :2] - rows[:, 2:] / 2, rows[:, :2] + rows[:, 2:] / 2])
-        tiles.append(Tile(name, grey, boxes))
-    return tiles
+    return [
+        Tile(each.path.relative_to(folder).as_posix(), as_grey8(each.image), each.boxes)
+        for each in read_labelled(folder, split)
+    ]
 
 
 def survey_scenes(survey: Survey) -> list[Scene]:
