@@ -28,6 +28,8 @@ class Frame(msgspec.Struct, kw_only=True):
     """How many frames were lost just before this one."""
     bits: int | None = None
     """How many of a 16-bit pixel's bits the camera fills."""
+    orientation: int = 1
+    """The EXIF tag by which the sensor's pixels were turned into `image`."""
 
 
 class Finding(msgspec.Struct, kw_only=True):

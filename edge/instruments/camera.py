@@ -32,6 +32,8 @@ class CameraInstrument(ABC):
     name: ClassVar[str]
     record_type: ClassVar[type[Record]] = Record
     limits: ClassVar[Limits] = Limits()
+    keeps_depth: ClassVar[bool] = False
+    """Take 16-bit images as they come."""
 
     def __init__(self, identity: str) -> None:
         """`identity` is the model's checksum."""
@@ -105,8 +107,13 @@ class CameraInstrument(ABC):
             time=None if frame.time_s is None else _as_iso(frame.time_s),
             elapsed_s=None if frame.elapsed_s is None else round(frame.elapsed_s, 6),
         )
-        frame = msgspec.structs.replace(frame, image=as_8_bits(frame.image, frame.bits or 8), bits=8)
-        watch.judge(frame.image, record)
+        image = as_8_bits(frame.image, frame.bits or 8)
+        watch.judge(image, record)
+        if self.keeps_depth and frame.image.dtype == np.uint16:
+            deep = np.ascontiguousarray(np.atleast_3d(frame.image)[:, :, :3]).reshape(image.shape)
+            frame = msgspec.structs.replace(frame, image=deep)
+        else:
+            frame = msgspec.structs.replace(frame, image=image, bits=8)
         if frame.dropped:
             degrade(record, f"dropped frames: {frame.dropped} just before this one")
         return frame, record

@@ -140,7 +140,7 @@ def _file_source(path: Path, reading: Reading) -> Source:
         return _failed(path, error, reading)
     if has_pages:
         return Source(str(path), path, True, lambda _: _numbered(read_pages(path), reading), reading)
-    return Source(str(path), path, False, lambda _: [Frame(image=read_picture(path).image)], reading)
+    return Source(str(path), path, False, lambda _: [read_picture(path)], reading)
 
 
 def _as_sequence(files: Sequence[Path], folder: Path | None, reading: Reading) -> Iterator[Source]:
@@ -157,11 +157,11 @@ def _read_files(files: Sequence[Path], on_progress: OnProgress) -> Iterator[Fram
     for index, path in enumerate(files):
         on_progress(index / len(files))
         try:
-            image = read_picture(path).image
+            frame = read_picture(path)
         except InputError as error:
             first_error, dropped = first_error or error, dropped + 1
             continue
-        yield Frame(image=image, index=index, dropped=dropped)
+        yield msgspec.structs.replace(frame, source=None, index=index, dropped=dropped)
         dropped = 0
     if first_error:
         raise first_error

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import ExifTags, ImageFile, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
-from PIL import ImageFile, ImageOps, UnidentifiedImageError
 
 from edge.errors import InputError
 from edge.records import Array, Frame, Image
@@ -27,7 +27,9 @@ _UNDERSHOOT = 0.25
 def read_picture(path: str | os.PathLike[str]) -> Frame:
     """Read a PNG, JPEG or TIFF as a viewer shows it on black. A cut file is an error."""
     with _opened(path) as picture:
-        return Frame(image=_pixels(picture, Path(path)), source=os.fspath(path))
+        tag = picture.getexif().get(ExifTags.Base.Orientation)
+        orientation = int(tag) if tag is not None and tag in range(1, 9) else 1
+        return Frame(image=_pixels(picture, Path(path)), source=os.fspath(path), orientation=orientation)
 
 
 def count_pages(path: Path) -> int:
