@@ -25,7 +25,35 @@ _DISTORTION = ("distortioncoefficients", "distcoeffs", "dist", "d", "distortion"
 _DISTORTION_LENGTHS = (4, 5, 8, 12, 14)
 _UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-9)
 
+# By EXIF orientation: from an offset in the picture as shown to the same offset on the sensor.
+_TURNS = {
+    2: [[-1, 0], [0, 1]],
+    3: [[-1, 0], [0, -1]],
+    4: [[1, 0], [0, -1]],
+    5: [[0, 1], [1, 0]],
+    6: [[0, 1], [-1, 0]],
+    7: [[0, -1], [-1, 0]],
+    8: [[0, -1], [1, 0]],
+}
+
 Entries = dict[str, Any]
+
+
+class SensorView:
+    """How a picture as a viewer shows it lies on the sensor, which is what a calibration describes."""
+
+    def __init__(self, orientation: int, width: int, height: int) -> None:
+        self.turn = np.array(_TURNS.get(orientation, np.eye(2)), np.float64)
+        self.size = (width, height) if self.turn[0, 0] else (height, width)
+        self._shift = (np.array(self.size) - 1 - self.turn @ (width - 1, height - 1)) / 2
+
+    def to_sensor(self, pixels: Array) -> Array:
+        on_sensor: Array = pixels @ self.turn.T + self._shift
+        return on_sensor
+
+    def to_shown(self, pixels: Array) -> Array:
+        shown: Array = (pixels - self._shift) @ self.turn
+        return shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +84,22 @@ class Camera:
             raise InputError(
                 f"the picture is {width}x{height}, but the calibration is for {self.size[0]}x{self.size[1]}"
             )
+
+    def as_shown(self, orientation: int, width: int, height: int) -> Camera:
+        """The same camera with the axes of a picture as it is shown, whose size is checked."""
+        view = SensorView(orientation, width, height)
+        self.check_size(*view.size)
+        if orientation not in _TURNS:
+            return self
+        if self.distortion[12:].any():
+            raise InputError("a calibration with a tilted sensor cannot be turned as the picture's EXIF asks")
+        matrix = np.diag([*np.abs(self.matrix.diagonal()[:2] @ view.turn), 1])
+        matrix[:2, 2] = view.to_shown(self.matrix[:2, 2])
+        distortion = self.distortion.copy()
+        # The tangential and thin-prism terms come in pairs that turn like vectors.
+        for pair in ([3, 2], [8, 10], [9, 11])[: 3 if len(distortion) > 8 else 1]:
+            distortion[pair] = distortion[pair] @ view.turn
+        return Camera(matrix, distortion, (width, height))
 
     def rays(self, pixels: Array) -> Array:
         """For N x 2 pixels, x/z and y/z of their lines of sight, free of lens distortion."""

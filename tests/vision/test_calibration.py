@@ -3,9 +3,10 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image, ImageOps
 
 from edge.errors import InputError, SettingError
-from edge.vision.calibration import Camera, StereoRig
+from edge.vision.calibration import Camera, SensorView, StereoRig
 
 MATRIX = np.array([[900.0, 0, 322], [0, 905, 238], [0, 0, 1]])
 CAMERA = Camera(MATRIX, np.array([-0.25, 0.1, 0.001, -0.002, 0]), (640, 480))
@@ -38,6 +39,21 @@ def test_a_ros_file_saved_on_windows_is_read(tmp_path):
 def test_rays_undo_the_projection_even_in_the_corners():
     points = np.array([[0.38, 0.28, 1], [-0.38, -0.28, 1], [0, 0, 1]])
     assert_allclose(CAMERA.rays(CAMERA.project(points)), points[:, :2], atol=1e-8)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_turned_picture_is_taken_back_to_the_sensor(orientation):
+    picture = Image.new("L", (640, 480))
+    picture.putpixel((30, 70), 255)
+    picture.getexif()[0x0112] = orientation
+    shown = ImageOps.exif_transpose(picture)
+    spot = np.argwhere(np.array(shown))[:, ::-1]
+    view = SensorView(orientation, *shown.size)
+    assert view.size == (640, 480)
+    assert_allclose(view.to_sensor(spot), [[30, 70]])
+    camera = Camera(MATRIX, np.array([-0.2, 0.1, 0.01, -0.02, 0, 0, 0, 0, 0.01, 0.02, 0.03, 0.04]), view.size)
+    turned = camera.as_shown(orientation, *shown.size)
+    assert_allclose(turned.rays(spot) @ view.turn.T, camera.rays([[30, 70]]), atol=1e-8)
 
 
 @pytest.mark.parametrize("size", [(640, 480), None])
