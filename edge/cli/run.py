@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence, Set
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import typer
 
@@ -40,6 +40,13 @@ class Job(Protocol[Input]):
         self, path: Input, source: str, pictures: PictureFiles | None, on_progress: Callable[[float], None]
     ) -> Generator[Record, None, None]:
         """Yield the input's records, and save its pictures if there is a place for them."""
+
+
+@runtime_checkable
+class Summarising(Protocol):
+    """A job that has more to say of a still than how many findings it holds."""
+
+    def summary(self, record: Record) -> str: ...
 
 
 class _ReaderGone(Exception):
@@ -128,6 +135,7 @@ class _Loop:
         columns = job.columns(path)
         found = 0
         statuses = set()
+        last = None
         with (
             progress_bar(file.name, is_long) as on_progress,
             closing(job.measure(path, source, pictures, on_progress)) as records,
@@ -146,17 +154,20 @@ class _Loop:
                     for number, finding in enumerate(record.findings, found + 1):
                         self._print(table_row(columns, number, finding, record))
                 found += len(record.findings)
+                last = record
         if not self._as_lines:
-            self._print(f"{source}: {_summary(found, job.noun, statuses)}")
+            count = f"{found or 'no'} {job.noun}{'' if found == 1 else 's'}"
+            if last and isinstance(job, Summarising) and isinstance(path, Source) and not path.is_sequence:
+                count = job.summary(last)
+            self._print(f"{source}: {_with_status(count, statuses)}")
 
     def _print(self, line: str) -> None:
         if not print_result(line) and self._files is None:
             raise _ReaderGone
 
 
-def _summary(found: int, noun: str, statuses: Set[str]) -> str:
+def _with_status(count: str, statuses: Set[str]) -> str:
     """Seeing nothing must not read the same as being blind."""
-    count = f"{found or 'no'} {noun}{'' if found == 1 else 's'}"
     worst = next((status for status in ("unusable", "degraded") if status in statuses), None)
     if worst is None:
         return count

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -20,7 +21,7 @@ from edge.errors import InputError, SettingError
 from edge.records import Array, Frame
 from edge.sources.live import keep_up
 from edge.sources.paths import expand_paths
-from edge.sources.pictures import PICTURE_SUFFIXES, count_pages, read_pages, read_picture
+from edge.sources.pictures import CAMERA_RAW_SUFFIXES, PICTURE_SUFFIXES, count_pages, read_pages, read_picture
 from edge.sources.raw import RawFormat, read_raw
 from edge.sources.video import VIDEO_SUFFIXES, is_camera, read_camera, read_video, without_secrets
 
@@ -123,6 +124,9 @@ def _sources_of(named: Named, reading: Reading) -> Iterator[Source]:
         try:
             files = list(expand_paths([text], FRAME_SUFFIXES))
         except InputError as error:
+            with suppress(InputError):  # A folder that holds only RAW files fails for that reason.
+                yield _file_source(next(expand_paths([text], CAMERA_RAW_SUFFIXES)), reading)
+                return
             yield _failed(Path(text), error, reading)
             return
         if reading.sequence and Path(text).is_dir():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
@@ -17,6 +19,12 @@ from edge.errors import InputError
 from edge.records import Array, Frame, Image
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+CAMERA_RAW_SUFFIXES = (
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".nef", ".nrw"),
+    *(".orf", ".pef", ".raf", ".rw2", ".sr2", ".srf", ".srw", ".x3f"),
+)
+_CAMERA_RAW = "it is a camera's RAW file: develop it to TIFF or JPEG first"
+_CAMERA_RAW_TAGS = (0xC612, 0xC640)  # DNG's version, and CR2's slices.
 MAX_PIXELS = 150_000_000
 _TOO_LARGE = f"it has more than the {MAX_PIXELS:,} pixels that can be read"
 # Filters and resampling leave floats a little outside 0 to 1.
@@ -27,9 +35,8 @@ _UNDERSHOOT = 0.25
 def read_picture(path: str | os.PathLike[str]) -> Frame:
     """Read a PNG, JPEG or TIFF as a viewer shows it on black. A cut file is an error."""
     with _opened(path) as picture:
-        tag = picture.getexif().get(ExifTags.Base.Orientation)
-        orientation = int(tag) if tag is not None and tag in range(1, 9) else 1
-        return Frame(image=_pixels(picture, Path(path)), source=os.fspath(path), orientation=orientation)
+        image, orientation = _pixels(picture, Path(path))
+    return Frame(image=image, source=os.fspath(path), orientation=orientation)
 
 
 def count_pages(path: Path) -> int:
@@ -47,19 +54,24 @@ def read_pages(path: Path) -> Iterator[Array]:
         for page in range(pages):
             with _explained(path):
                 picture.seek(page)
-                pixels = _pixels(picture, path)
+                pixels = _pixels(picture, path)[0]
             yield pixels
 
 
 @contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[ImageFile.ImageFile]:
-    # Pillow decodes, not OpenCV, which fills the missing part of a cut JPEG with grey.
-    # Given a name, it would map a plain TIFF into memory and then rotate it wrongly.
+    if Path(path).suffix.lower() in CAMERA_RAW_SUFFIXES:
+        raise InputError(f"{path}: {_CAMERA_RAW}")
+    # Given a name, Pillow would map a plain TIFF into memory and then rotate it wrongly.
     with (
         _explained(path),
         Path(path).open("rb") as file,
         Pillow.open(file, formats=("PNG", "JPEG", "TIFF")) as picture,
     ):
+        # Such a file passes for a TIFF, and Pillow would read only its preview.
+        tags = getattr(picture, "tag_v2", {})
+        if any(tag in tags for tag in _CAMERA_RAW_TAGS) or (tags.get(254) == 1 and 330 in tags):
+            raise InputError(_CAMERA_RAW)
         yield picture
 
 
@@ -87,17 +99,44 @@ def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
     raise InputError(f"{path}: {cause}")
 
 
-def _pixels(picture: ImageFile.ImageFile, path: Path) -> Array:
+def _pixels(picture: ImageFile.ImageFile, path: Path) -> tuple[Array, int]:
+    """The upright picture, and the EXIF tag that made it so."""
     if picture.width * picture.height > MAX_PIXELS:
         raise InputError(_TOO_LARGE)
     deep_colour = picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile[:1])
-    upright = ImageOps.exif_transpose(picture)
+    tag = picture.getexif().get(ExifTags.Base.Orientation, 1)
+    orientation = int(tag) if tag in range(1, 9) else 1
+    if picture.format in ("JPEG", "MPO") and picture.mode in ("L", "RGB") and picture.fp:
+        return _turned(_plain_jpeg(picture.fp), orientation), orientation
+    ImageOps.exif_transpose(picture, in_place=True)
     if deep_colour:  # Pillow keeps only the high byte, which leaves four bits of 12-bit data.
         flags, page = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH, picture.tell()
         deep = cv2.imdecodemulti(np.memmap(path, mode="r"), flags, range=(page, page + 1))[1]
         if not deep:
             raise InputError("its 16-bit colour layout cannot be read")
-        return deep[0]
+        return deep[0], orientation
+    return _as_array(picture), orientation
+
+
+def _plain_jpeg(file: IO[bytes]) -> Array:
+    """OpenCV needs a third of Pillow's memory, but would fill the missing part of a cut file with grey."""
+    file.seek(0)
+    data = file.read()
+    Pillow.open(header := io.BytesIO(data), formats=("JPEG",))  # Stops where the pixels begin.
+    is_whole = data.find(b"\xff\xd9", header.tell()) >= 0
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    if not is_whole or (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+        raise InputError("the picture is cut or damaged")
+    return pixels
+
+
+def _turned(pixels: Array, orientation: int) -> Array:
+    pixels = cv2.transpose(pixels) if orientation > 4 else pixels
+    axis = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
+    return pixels if axis is None else cv2.flip(pixels, axis, pixels)
+
+
+def _as_array(upright: Pillow.Image) -> Array:
     if upright.mode.startswith("I;16"):
         return np.asarray(upright).astype(np.uint16)
     if upright.mode in ("I", "F"):
