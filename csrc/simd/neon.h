@@ -57,14 +57,9 @@ struct PairDot : EachPixel<PairDot> {
     return true;
   }
 
-  static EDGE_INLINE int8x16_t repeat_pair(const uint8_t* from) {
-    int16_t pair;
-    memcpy(&pair, from, sizeof pair);
-    return vreinterpretq_s8_s16(vdupq_n_s16(pair));
-  }
-
   static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
-    const int8x16_t a = repeat_pair(inputs), b = repeat_pair(inputs + 2);
+    const int16x8x2_t pairs = vld2q_dup_s16(reinterpret_cast<const int16_t*>(inputs));
+    const int8x16_t a = vreinterpretq_s8_s16(pairs.val[0]), b = vreinterpretq_s8_s16(pairs.val[1]);
     EDGE_UNROLL
     for (int half = 0; half < 2; ++half) {
       const int8x16_t weight_a = vld1q_s8(weights.pair[0][8 * half]);

@@ -25,6 +25,7 @@ struct Reals {
 EDGE_INLINE int8x16_t load_block(const uint8_t* from) { return vreinterpretq_s8_u8(vld1q_u8(from)); }
 
 EDGE_INLINE Sums load_sums(const int32_t* from) {
+  asm volatile("" : "+r"(from));  // Load again for each pixel: copying a register would take a vector pipe.
   return {{vld1q_s32(from), vld1q_s32(from + 4), vld1q_s32(from + 8), vld1q_s32(from + 12)}};
 }
 

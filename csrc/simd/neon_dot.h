@@ -33,6 +33,12 @@ EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights
   return sums;
 }
 
+// With the intrinsic, GCC 12 copies some accumulators in every step.
+template <int kQuad>
+EDGE_INLINE void add_quad(int32x4_t& sums, int8x16_t weights, int8x8_t inputs) {
+  asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sums) : "w"(weights), "w"(inputs), "i"(kQuad));
+}
+
 // Two quads share one load of the inputs; one quad wastes less on a first layer with few channels.
 template <int kQuads>
 struct QuadDot : EachPixel<QuadDot<kQuads>> {
@@ -50,9 +56,8 @@ struct QuadDot : EachPixel<QuadDot<kQuads>> {
     const int8x8_t eight = vreinterpret_s8_u8(vld1_u8(inputs));  // Inputs are followed by slack.
     EDGE_UNROLL
     for (int i = 0; i < 4; ++i) {
-      sums.part[i] = vdotq_lane_s32(sums.part[i], vld1q_s8(weights.quad[0][4 * i]), eight, 0);
-      if constexpr (kQuads == 2)
-        sums.part[i] = vdotq_lane_s32(sums.part[i], vld1q_s8(weights.quad[1][4 * i]), eight, 1);
+      add_quad<0>(sums.part[i], vld1q_s8(weights.quad[0][4 * i]), eight);
+      if constexpr (kQuads == 2) add_quad<1>(sums.part[i], vld1q_s8(weights.quad[1][4 * i]), eight);
     }
   }
 };
