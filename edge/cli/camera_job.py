@@ -13,15 +13,16 @@ from edge.cli.terminal import Column
 from edge.instruments.camera import CameraInstrument
 from edge.records import Finding, Frame, Record
 from edge.sinks.folder import PictureFiles
+from edge.sinks.labels import Mark
 from edge.sinks.overlay import mark, save_overlay
 from edge.sources.frames import FRAME_SUFFIXES, Reading, Source, find_sources
-from edge.sources.pictures import as_bgr8
+from edge.sources.pictures import as_8_bits, as_bgr8
 
 _WHEN = (Column("frame", "frame", 6), Column("time s", "elapsed_s", 9, ".3f"))
 
 
 class CameraJob:
-    """Subclasses override `save_still` and `follow` to write other pictures."""
+    """Subclasses override `still`, `save_still` and `follow` to write other pictures."""
 
     suffixes: Sequence[str] = FRAME_SUFFIXES
 
@@ -39,14 +40,21 @@ class CameraJob:
         with closing(path.frames(on_progress)) as frames:
             if not path.is_sequence:
                 frame = next(frames)
-                record = self.instrument.measure(frame, source)
-                if pictures:
-                    self.save_still(pictures, frame, record)
-                yield record
+                yield (
+                    self.still(pictures, frame, source)
+                    if pictures
+                    else self.instrument.measure(frame, source)
+                )
             elif pictures:
                 yield from self.follow(pictures, frames, source)
             else:
                 yield from self.instrument.run_frames(frames, source)
+
+    def still(self, pictures: PictureFiles, frame: Frame, source: str) -> Record:
+        record = self.instrument.measure(frame, source)
+        self.save_still(pictures, frame, record)
+        _label(pictures, frame, record)
+        return record
 
     def save_still(self, pictures: PictureFiles, frame: Frame, record: Record) -> None:
         save_overlay(pictures, as_bgr8(frame.image), record.findings)
@@ -69,8 +77,15 @@ class CameraJob:
                 for number, finding in enumerate(record.findings, found + 1):
                     mark(canvas, finding.box, number)
                 pictures.save(f"{record.frame}.overlay.jpg", canvas)
+            if record.findings:
+                _label(pictures, frame, record, f"{record.frame:06d}")
             found += len(record.findings)
             yield record
+
+
+def _label(pictures: PictureFiles, frame: Frame, record: Record, part: str = "") -> None:
+    if pictures.labels:
+        pictures.label(as_8_bits(frame.image, frame.bits or 8), list(map(Mark.of, record.findings)), part)
 
 
 def run_camera(
@@ -78,8 +93,9 @@ def run_camera(
     inputs: Sequence[str | Path],
     as_lines: bool,
     out: Path | None,
+    labels: str | None = None,
     **reading: Any,
 ) -> None:
     """The keywords are the fields of `Reading`."""
     paths = [Path(named) for named in inputs]
-    run(make_job, paths, as_lines, out, lambda: find_sources(inputs, Reading(**reading)))
+    run(make_job, paths, as_lines, out, lambda: find_sources(inputs, Reading(**reading)), labels)

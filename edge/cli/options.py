@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from edge.engine.backends import ONNX_RUNTIME, TFLITE
+
 # Inputs are not checked here: one that is missing or unreadable must not stop the others.
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT", readable=False, help="Files, or folders of them.")
@@ -18,7 +20,13 @@ Model = Annotated[
 ]
 Backend = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="native or onnxruntime. By default native, if it can run the model."),
+    typer.Option(metavar="NAME", help="native, onnxruntime or tflite. By default native."),
+]
+Provider = Annotated[str | None, typer.Option(metavar="NAME", help="For onnxruntime: cpu, cuda or tensorrt.")]
+Delegate = Annotated[str | None, typer.Option(metavar="LIBRARY", help="For tflite: a delegate to load.")]
+Labels = Annotated[
+    str | None,
+    typer.Option(metavar="FORMAT", help="yolo or coco: with --out, write the findings as a set to train on."),
 ]
 Threads = Annotated[int, typer.Option(metavar="N", min=1, help="Threads for the network.")]
 MinScore = Annotated[
@@ -27,3 +35,13 @@ MinScore = Annotated[
         metavar="SCORE", min=0, max=1, help="Drop findings that score less. By default the model's own."
     ),
 ]
+
+
+def chosen_backend(backend: str | None, provider: str | None, delegate: str | None) -> str | None:
+    """The three options as the one name that instruments take."""
+    for name, option, device in (ONNX_RUNTIME, "--provider", provider), (TFLITE, "--delegate", delegate):
+        if device is not None:
+            if (backend or name).lower() != name:
+                raise typer.BadParameter(f"{option} is for --backend {name}")
+            backend = f"{name}:{device}"
+    return backend

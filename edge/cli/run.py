@@ -12,9 +12,10 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import typer
 
 from edge.cli.terminal import Column, Warnings, print_result, progress_bar, table_heading, table_row, tell
-from edge.errors import EdgeError, InputError
+from edge.errors import EdgeError, InputError, SettingError
 from edge.records import Finding, Record
 from edge.sinks.folder import PictureFiles, ResultFolder
+from edge.sinks.labels import checked_format
 from edge.sinks.record_files import RecordFiles, as_json
 from edge.sources.frames import Source
 from edge.sources.paths import expand_paths
@@ -59,6 +60,7 @@ def run(
     as_lines: bool,
     out: Path | None,
     find_sources: Callable[[], Iterable[Source]] | None = None,
+    labels: str | None = None,
 ) -> None:
     """Return if every input was measured; otherwise exit with the status that says why not.
 
@@ -68,10 +70,13 @@ def run(
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
         try:
             with ExitStack() as files:
+                if labels is not None and checked_format(labels) and out is None:
+                    raise SettingError("--labels needs --out")
                 loop = _Loop(make_job(), as_lines)
                 sources = find_sources() if find_sources else None
                 if out is not None:
-                    files.enter_context(closing(loop.write_to(ResultFolder(out, inputs))))
+                    folder = files.enter_context(closing(ResultFolder(out, inputs, labels)))
+                    files.enter_context(closing(loop.write_to(folder)))
                 status = 0 if loop.measure_all(inputs, sources) else INPUT_FAILED
         except _ReaderGone:
             status = 0

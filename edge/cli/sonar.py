@@ -4,7 +4,19 @@ from typing import Annotated, Any
 
 import typer
 
-from edge.cli.options import Backend, Inputs, Json, MinScore, Model, Out, Threads
+from edge.cli.options import (
+    Backend,
+    Delegate,
+    Inputs,
+    Json,
+    Labels,
+    MinScore,
+    Model,
+    Out,
+    Provider,
+    Threads,
+    chosen_backend,
+)
 
 
 def _option(name: str, unit: str, text: str) -> Any:
@@ -15,8 +27,11 @@ def command(
     inputs: Inputs,
     json: Json = False,
     out: Out = None,
+    labels: Labels = None,
     model: Model = None,
     backend: Backend = None,
+    provider: Provider = None,
+    delegate: Delegate = None,
     threads: Threads = 1,
     min_score: MinScore = None,
     frequency_khz: Annotated[
@@ -55,7 +70,7 @@ def command(
 
     settings = {
         "model": model,
-        "backend": backend,
+        "backend": chosen_backend(backend, provider, delegate),
         "threads": threads,
         "min_score": min_score,
         "crs": crs,
@@ -69,4 +84,4 @@ def command(
         "fix_error_m": fix_error_m,
     }
     given = {name: value for name, value in settings.items() if value is not None}
-    run(lambda: SonarJob(frequency_khz, out is not None, given), inputs, json, out)
+    run(lambda: SonarJob(frequency_khz, given), inputs, json, out, labels=labels)

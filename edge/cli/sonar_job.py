@@ -9,8 +9,9 @@ from typing import Any
 
 from edge.cli.terminal import Column
 from edge.instruments.sonar.instrument import Sonar
-from edge.records import Contact, Finding, Image, Record
+from edge.records import Array, Contact, Finding, Image, Record
 from edge.sinks.folder import PictureFiles
+from edge.sinks.labels import Mark
 from edge.sinks.overlay import save_overlay
 from edge.sinks.waterfall import Waterfall, in_amber
 from edge.sources.pictures import PICTURE_SUFFIXES, as_grey8, read_picture
@@ -37,10 +38,9 @@ class SonarJob:
     finding_type: type[Finding] = Contact
     noun = "contact"
 
-    def __init__(self, frequency_khz: float | None, draws: bool, settings: dict[str, Any]) -> None:
+    def __init__(self, frequency_khz: float | None, settings: dict[str, Any]) -> None:
         self._frequency_khz = frequency_khz
-        self._waterfall: Waterfall | None = None
-        self._sonar = Sonar(frequency_khz=frequency_khz, on_rows=self._on_rows if draws else None, **settings)
+        self._sonar = Sonar(**settings)
 
     def columns(self, path: Path) -> Sequence[Column]:
         return _PICTURE_COLUMNS if _is_picture(path) else _RECORDING_COLUMNS
@@ -53,23 +53,26 @@ class SonarJob:
             record = self._sonar.measure(grey, source)
             if pictures:
                 save_overlay(pictures, in_amber(grey), record.findings)
+                pictures.label(grey, list(map(Mark.of, record.findings)))
             yield record
             return
-        records = self._sonar.run_pings(read_pings(path, self._frequency_khz, on_progress), source)
+        pings = read_pings(path, self._frequency_khz, on_progress)
         if pictures is None:
-            yield from records
+            yield from self._sonar.run_pings(pings, source)
             return
+
+        def label(name: str, picture: Image, marks: list[tuple[str, Array]]) -> None:
+            pictures.label(picture, [Mark(*mark) for mark in marks], name)
+
         # Beside the results, because a board's /tmp is often memory.
         with TemporaryFile(dir=pictures.folder) as spool:
-            self._waterfall = Waterfall(spool)
-            for record in records:
-                self._waterfall.add_contacts(record.findings)
+            waterfall = Waterfall(spool)
+            for record in self._sonar.run_pings(
+                pings, source, waterfall.add_rows, label if pictures.labels else None
+            ):
+                waterfall.add_contacts(record.findings)
                 yield record
-            self._waterfall.save(pictures)
-
-    def _on_rows(self, first_ping: int, rows: Sequence[tuple[Image, Image]]) -> None:
-        if self._waterfall is not None:
-            self._waterfall.add_rows(rows)
+            waterfall.save(pictures)
 
 
 def _is_picture(path: Path) -> bool:

@@ -6,16 +6,21 @@ import hashlib
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from edge.engine.network import Network
+from edge.engine.backends import TFLITE, Choice
 from edge.errors import ModelError
+
+if TYPE_CHECKING:
+    from edge.engine.network import Network
 
 FORMAT = 1
 CARD = "card.json"
 INT8_ONNX = "int8.onnx"
+INT8_TFLITE = "int8.tflite"
+FLOAT_ONNX = "float.onnx"
 WEIGHTS = "weights.safetensors"
 
 Settings = TypeVar("Settings")
@@ -38,8 +43,10 @@ class Card(msgspec.Struct, kw_only=True):
     """What the instrument needs besides the graph, such as anchors and class names."""
     data: list[Credit] = []
     training: dict[str, Any] = {}
+    export: dict[str, Any] = {}
+    """How closely each graph follows the weights."""
     scores: dict[str, dict[str, float | None]] = {}
-    """By precision, then by name."""
+    """By backend or "float", then by name."""
 
 
 class _Versioned(msgspec.Struct):
@@ -56,9 +63,9 @@ class ModelFolder:
     card: Card
 
     @classmethod
-    def open(cls, instrument: str, path: str | Path | None = None) -> ModelFolder:
-        """Open the user's folder, or else the shipped one."""
-        folder = Path(str(resources.files("edge") / "models" / instrument) if path is None else path)
+    def open(cls, instrument: str | None, path: str | Path | None = None) -> ModelFolder:
+        """Open the user's folder, or else the shipped one. With no `instrument`, it may be for any."""
+        folder = Path(str(resources.files("edge") / "models" / str(instrument)) if path is None else path)
         try:
             text = (folder / CARD).read_text("utf-8-sig")
             version = msgspec.json.decode(text, type=_Versioned).format
@@ -69,7 +76,7 @@ class ModelFolder:
             raise ModelError(f"{folder} is not a model folder: {CARD}: {error.strerror}") from error
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise ModelError(f"{folder / CARD} is damaged: {error}") from error
-        if card.instrument != instrument:
+        if instrument not in (None, card.instrument):
             raise ModelError(f"{folder} holds a model for {card.instrument}, not for {instrument}")
         return cls(folder, card)
 
@@ -82,6 +89,8 @@ class ModelFolder:
     def file(self, name: str) -> Path:
         """Return a file's path, once it is seen to be the one that the card names."""
         path = self.path / name
+        if name not in self.card.sha256:
+            raise ModelError(f"{self.path} has no {name}: `edge export` writes the graphs")
         try:
             intact = checksum(path) == self.card.sha256.get(name)
         except OSError as error:
@@ -97,4 +106,8 @@ class ModelFolder:
             raise ModelError(f"{self.path / CARD} has wrong settings: {error}") from error
 
     def network(self, backend: str | None, threads: int) -> Network:
-        return Network(self.file(INT8_ONNX), backend=backend, threads=threads)
+        from edge.engine.network import Network  # Training needs no compiled engine.
+
+        choice = Choice.parse(backend)
+        name = INT8_TFLITE if choice.name == TFLITE else FLOAT_ONNX if choice.device else INT8_ONNX
+        return Network(self.file(name), backend=backend, threads=threads)

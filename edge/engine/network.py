@@ -1,4 +1,4 @@
-"""A neural network in an ONNX file, on the backend that suits it."""
+"""A neural network in an ONNX or TFLite file, on the backend that suits it."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from typing import Protocol
 import numpy as np
 
 from edge import _nn
+from edge.engine.backends import ONNX_RUNTIME, TFLITE, Choice
 from edge.engine.native.backend import NativeBackend
 from edge.engine.native.graph import UnsupportedError
 from edge.engine.onnx_runtime import OnnxRuntimeBackend
+from edge.engine.tflite import TfliteBackend
 from edge.errors import InputError, ModelError, SettingError
 from edge.records import Array
 
-BACKENDS = (NativeBackend.name, OnnxRuntimeBackend.name)
 MAX_FILE_BYTES = 1 << 31  # Protobuf's own limit.
 
 
@@ -33,7 +34,7 @@ def available_isas() -> list[str]:
 
 
 class Network:
-    """Runs an ONNX graph. Calls from several threads take turns.
+    """Runs a graph. Calls from several threads take turns. `Choice.parse` lists the backends.
 
     With no `backend`, a graph that the native engine cannot run goes to ONNX Runtime, and `fallback_reason`
     says why. `isa` makes the native engine use one of `available_isas()`; all give the same bytes.
@@ -42,12 +43,13 @@ class Network:
     def __init__(
         self, path: str | Path, backend: str | None = None, threads: int = 1, *, isa: str | None = None
     ) -> None:
-        _check_settings(backend, threads, isa)
+        _check_settings(threads, isa)
         self.path = Path(path)
+        choice = Choice.parse(backend or (TFLITE if self.path.suffix.lower() == ".tflite" else None))
         self.fallback_reason: str | None = None
         self._lock = threading.Lock()
         try:
-            self._engine = self._open(backend, threads, isa or available_isas()[0])
+            self._engine = self._open(choice, threads, isa or available_isas()[0])
         except OSError as error:
             raise ModelError(f"{path}: {error.strerror}") from error
         except ModelError as error:
@@ -68,25 +70,25 @@ class Network:
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
 
-    def _open(self, backend: str | None, threads: int, isa: str) -> Backend:
+    def _open(self, choice: Choice, threads: int, isa: str) -> Backend:
         if self.path.stat().st_size >= MAX_FILE_BYTES or not self.path.is_file():
-            raise ModelError("it is not an ONNX file")
-        if backend != OnnxRuntimeBackend.name:
+            raise ModelError(f"it is not {'a TFLite' if choice.name == TFLITE else 'an ONNX'} file")
+        if choice.name == TFLITE:
+            return TfliteBackend(self.path, threads, choice.device)
+        if choice.name != ONNX_RUNTIME:
             try:
                 return NativeBackend(self.path.read_bytes(), isa, threads)
             except UnsupportedError as error:
-                if backend is not None:
+                if choice.name is not None:
                     raise
                 self.fallback_reason = str(error)
-        engine = OnnxRuntimeBackend(self.path, threads)
+        engine = OnnxRuntimeBackend(self.path, threads, choice.device)
         if self.fallback_reason:
             logging.getLogger("edge").warning("%s runs on ONNX Runtime: %s", self.path, self.fallback_reason)
         return engine
 
 
-def _check_settings(backend: str | None, threads: int, isa: str | None) -> None:
-    if backend not in (None, *BACKENDS):
-        raise SettingError(f"backend must be {' or '.join(BACKENDS)}, not {backend!r}")
+def _check_settings(threads: int, isa: str | None) -> None:
     if not isinstance(threads, int) or not 1 <= threads <= _nn.MAX_THREADS:
         raise SettingError(f"threads must be from 1 to {_nn.MAX_THREADS}, not {threads!r}")
     if isa not in (None, *available_isas()):

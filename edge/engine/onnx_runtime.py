@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.errors import InputError, ModelError
+from edge.errors import InputError, ModelError, SettingError
 from edge.records import Array
 
 FATAL_ONLY = 4
+_CUDA, _TENSORRT = "CUDAExecutionProvider", "TensorrtExecutionProvider"
 
 
 def import_onnxruntime() -> Any:
@@ -33,14 +36,42 @@ def make_session(model: str | Path | bytes, threads: int = 1) -> Any:
     return runtime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
+def _gpu_session(path: Path, provider: str) -> Any:
+    runtime = import_onnxruntime()
+    wanted = _CUDA if provider == "cuda" else _TENSORRT
+    if wanted not in runtime.get_available_providers():
+        raise SettingError(f"this ONNX Runtime has no {provider} provider: install a GPU build in its place")
+    providers = [_CUDA] if wanted == _CUDA else [(_TENSORRT, _tensorrt_options(path)), _CUDA]
+    session = runtime.InferenceSession(str(path), providers=providers)
+    # Left alone, it goes on with the CPU when a provider fails to start or to run.
+    if wanted not in session.get_providers():
+        raise SettingError(f"the {provider} provider did not start: check the GPU's driver and libraries")
+    session.disable_fallback()
+    return session
+
+
+def _tensorrt_options(path: Path) -> dict[str, Any]:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    # By content, since it would take an engine built from other weights under the same name.
+    cache = home / "edgegauge" / "tensorrt" / hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    cache.mkdir(parents=True, exist_ok=True)
+    if not any(cache.glob("*.engine")):
+        logging.getLogger("edge").warning(
+            "TensorRT builds its engine now, which takes minutes, into %s", cache
+        )
+    return {"trt_fp16_enable": True, "trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
+
+
 class OnnxRuntimeBackend:
     """Runs a model file on ONNX Runtime."""
 
     name = "onnxruntime"
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, provider: str = "") -> None:
         try:
-            self._session = make_session(path, threads)
+            self._session = _gpu_session(path, provider) if provider else make_session(path, threads)
+        except SettingError:
+            raise
         except Exception as error:  # Its exception types share no base class.
             raise ModelError(f"ONNX Runtime cannot load it: {error}") from error
         self._input_names = [declared.name for declared in self._session.get_inputs()]

@@ -26,7 +26,7 @@ def expand_paths(paths: Iterable[str | os.PathLike[str]], suffixes: Collection[s
             raise InputError(f"{path}: {error.strerror}") from error
         if not files:
             raise InputError(f"{path}: the folder holds no {', '.join(suffixes)} files")
-        yield from sorted(files, key=_natural_order)
+        yield from sorted(files, key=natural_order)
 
 
 def _is_wanted(file: Path, suffixes: Collection[str]) -> bool:
@@ -34,6 +34,6 @@ def _is_wanted(file: Path, suffixes: Collection[str]) -> bool:
     return file.suffix.lower() in suffixes and not file.name.startswith(".") and file.is_file()
 
 
-def _natural_order(file: Path) -> tuple[list[int | str], str]:
+def natural_order(file: Path) -> tuple[list[int | str], str]:
     parts = re.split(r"(\d+)", file.stem.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], file.name

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import enum
 import importlib
-import logging
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import torch
 import typer
 
-from edge.errors import EdgeError
+from edge.engine.backends import BACKENDS
+from edge.engine.model_folder import ModelFolder
+from edge_export.commands import MaxLoss, reporting
+from edge_export.publishing import FLOAT, Allowance, publish, record_scores, simulated_check
 from edge_export.recipe import Recipe
+from edge_export.task import task_for
 
 
 class Step(str, enum.Enum):
@@ -27,23 +31,27 @@ def follow(
     out: Annotated[Path, typer.Option(help="The model folder. An unfinished run in it goes on.")],
     step: Annotated[list[Step] | None, typer.Option(help="Only these steps.")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.001, help="In place of the recipe's.")] = None,
+    backend: Annotated[list[str] | None, typer.Option(help="Score only on these, or in float.")] = None,
+    max_loss: MaxLoss = 1.0,
 ) -> None:
-    """Train a model, export it to int8 and score it."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("edge").setLevel(logging.INFO)
-    try:
-        plan = Recipe.read(recipe)
+    """Train a model, export it and score it."""
+    with reporting(": the same command goes on"):
+        plan, device = Recipe.read(recipe), "cuda" if torch.cuda.is_available() else "cpu"
         plan.schedule.minutes = minutes or plan.schedule.minutes
         steps = importlib.import_module(f"edge_export.{plan.instrument}.steps")
         if not step or Step.train in step:
-            steps.train(plan, data, out, "cuda" if torch.cuda.is_available() else "cpu")
+            steps.train(plan, data, out, device)
+        if hasattr(steps, "export"):  # TRANSITION
+            for each in ("export", "score"):
+                if not step or each in step:
+                    getattr(steps, each)(plan, data, out)
+            return
         if not step or Step.export in step:
-            steps.export(plan, data, out)
+            task, card = task_for(plan.instrument), ModelFolder.open(plan.instrument, out).card
+            with simulated_check(task) as check:
+                publish(task, out, steps.samples(plan, card, data), check, Allowance(max_loss), device)
         if not step or Step.score in step:
-            steps.score(plan, data, out)
-    except (EdgeError, OSError) as error:
-        typer.echo(f"error: {error}", err=True)
-        raise typer.Exit(1) from error
+            record_scores(out, partial(steps.scores, plan, data), backend or [FLOAT, *BACKENDS])
 
 
 if __name__ == "__main__":

@@ -25,9 +25,13 @@ class _Feed:
         return None if batch is None else {"pixels": batch}
 
 
-def write_float(model: nn.Module, example: Array, outputs: Sequence[str], path: Path) -> None:
-    """Export for one uint8 NHWC picture of any height and width."""
-    sizes = {name: {2: f"{name}_height", 3: f"{name}_width"} for name in outputs}
+def write_float(
+    model: nn.Module, example: Array, outputs: Sequence[str], path: Path, any_size: bool = True
+) -> None:
+    """Export for uint8 NHWC pictures."""
+    axes = {name: {0: "batch"} for name in ("pixels", *outputs)}
+    for name, height in dict.fromkeys(outputs, 2).items() | {("pixels", 1)} if any_size else ():
+        axes[name] |= {height: f"{name}_height", height + 1: f"{name}_width"}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # this exporter is deprecated, but it records no source paths
         torch.onnx.export(
@@ -36,16 +40,14 @@ def write_float(model: nn.Module, example: Array, outputs: Sequence[str], path: 
             path,
             input_names=["pixels"],
             output_names=list(outputs),
-            dynamic_axes={"pixels": {1: "height", 2: "width"}} | sizes,
+            dynamic_axes=axes,
             opset_version=18,
             dynamo=False,
         )
 
 
-def write_int8(
-    float_path: Path, calibration: Iterable[Array], path: Path, seven_bit_weights: bool = True
-) -> None:
-    """Seven-bit weights cannot saturate the AVX2 multiply that other engines rely on."""
+def write_int8(float_path: Path, calibration: Iterable[Array], path: Path, averaged: bool = True) -> None:
+    """Each tensor's range is the mean of the batches' ranges, or else the widest."""
     import_onnxruntime()
     from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType, quantize_static
 
@@ -60,11 +62,11 @@ def write_int8(
                 _Feed(calibration),
                 quant_format=QuantFormat.QDQ,
                 per_channel=True,
-                reduce_range=seven_bit_weights,
+                reduce_range=True,  # Seven bits cannot saturate the AVX2 multiply that other engines rely on.
                 activation_type=QuantType.QUInt8,
                 weight_type=QuantType.QInt8,
                 calibrate_method=CalibrationMethod.MinMax,
-                extra_options={"CalibMovingAverage": True},
+                extra_options={"CalibMovingAverage": averaged},
             )
         finally:
             logging.disable(logging.NOTSET)

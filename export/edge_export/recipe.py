@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from edge.engine.model_folder import CARD, WEIGHTS, Card, Credit, ModelFolder, checksum
 from edge.errors import InputError
 from edge_export.feeding import Samples
-from edge_export.training import Loss, Schedule, Trainer
+from edge_export.training import Loss, Schedule, Trainer, write_whole
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -42,10 +41,24 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
 def write_card(folder: Path, card: Card, *new_files: str) -> None:
     card.sha256 |= {name: checksum(folder / name) for name in new_files}
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        partial = Path(scratch, CARD)
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
-        partial.replace(folder / CARD)
+    write_whole(folder / CARD, msgspec.json.format(msgspec.json.encode(card)) + b"\n")
+
+
+def write_weights(model: nn.Module, folder: Path) -> None:
+    write_whole(
+        folder / WEIGHTS, save({name: tensor.contiguous() for name, tensor in model.state_dict().items()})
+    )
+
+
+def summary(trainer: Trainer, schedule: Schedule, device: str) -> dict[str, Any]:
+    """What a card says of a run."""
+    return {
+        "device": device,
+        "minutes": round(trainer.seconds / 60, 1),
+        "steps": len(trainer.losses),
+        "batch": schedule.batch,
+        "loss": [round(float(part.mean()), 4) for part in np.array_split(trainer.losses, 10) if len(part)],
+    }
 
 
 def fit(
@@ -55,14 +68,8 @@ def fit(
     write_card(out, card)
     trainer = Trainer(model, loss, recipe.schedule, out / CHECKPOINT, device)
     trainer.fit(samples)
-    save_file({name: tensor.contiguous() for name, tensor in model.state_dict().items()}, out / WEIGHTS)
-    card.training = {
-        "device": device,
-        "minutes": round(trainer.seconds / 60, 1),
-        "steps": len(trainer.losses),
-        "batch": recipe.schedule.batch,
-        "loss": [round(float(part.mean()), 4) for part in np.array_split(trainer.losses, 10) if len(part)],
-    }
+    write_weights(model, out)
+    card.training = summary(trainer, recipe.schedule, device)
     write_card(out, card, WEIGHTS)
 
 

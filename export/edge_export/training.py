@@ -5,17 +5,24 @@ from __future__ import annotations
 import copy
 import logging
 import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
+from edge.cli.terminal import progress_bar
+from edge.errors import ModelError
+from edge_export import team
 from edge_export.feeding import Batch, Samples, batches
 
 log = logging.getLogger("edge")
@@ -24,6 +31,7 @@ Loss = Callable[..., Tensor]
 
 _SAVE_EVERY_S = 30
 _WARM_UP = 0.03
+_HELD_OUT_BATCHES = 4
 
 
 @dataclass
@@ -33,6 +41,16 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.03
     seed: int = 0
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """After a crash or a power cut, the file holds the old content or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
 
 
 class Trainer:
@@ -53,27 +71,44 @@ class Trainer:
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._device.type == "cuda")
         self.seconds = 0.0
         self.losses: list[float] = []
-        if checkpoint.exists():
-            self._restore()
+        self.held_out_losses: list[list[float]] = []
+        """Step and loss, from each time that the state was saved."""
+        if saved := team.leaders(lambda: checkpoint.read_bytes() if checkpoint.exists() else None):
+            try:
+                self._restore(load(saved))
+            except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+                raise ModelError(f"{checkpoint} is damaged, or from another network") from error
+        self._forward = self._model
+        if team.size() > 1:
+            self._forward = DistributedDataParallel(self._model, find_unused_parameters=True)
 
-    def fit(self, samples: Samples) -> None:
+    def fit(self, samples: Samples, held_out: Samples | None = None) -> None:
         torch.backends.cudnn.benchmark = self._device.type == "cuda"
-        total_s, saved_s, start = self._schedule.minutes * 60, self.seconds, None
-        seed = [self._schedule.seed, len(self.losses)]
+        total_s, size, leads = self._schedule.minutes * 60, self._schedule.batch, team.rank() == 0
+        seed = [self._schedule.seed, len(self.losses), team.rank()]
+        checks = (
+            list(islice(batches(held_out, size, [0], torch.device("cpu")), _HELD_OUT_BATCHES))
+            if held_out
+            else []
+        )
         pending: list[Tensor] = []
-        with closing(batches(samples, self._schedule.batch, seed, self._device)) as feed:
+        saved_s, start = self.seconds, None
+        with (
+            closing(batches(samples, size, seed, self._device)) as feed,
+            progress_bar("training", leads) as show,
+        ):
             while self.seconds < total_s:
-                pending.append(self._step(next(feed), self.seconds / total_s, len(self.losses) + len(pending)))
+                pending.append(
+                    self._step(next(feed), self.seconds / total_s, len(self.losses) + len(pending))
+                )
                 # The first step pays for starting the workers, which is not training.
-                start = start or time.monotonic() - self.seconds
-                self.seconds = time.monotonic() - start
+                now = team.leaders(time.monotonic)
+                start = start or now - self.seconds
+                self.seconds = now - start
+                show(self.seconds / total_s)
                 if self.seconds >= min(total_s, saved_s + _SAVE_EVERY_S):
-                    recent = torch.stack(pending).tolist()
-                    self.losses += recent
-                    step, loss = len(self.losses), sum(recent) / len(recent)
-                    log.info("%.0f of %.0f s, step %d, loss %.4f", self.seconds, total_s, step, loss)
+                    self._note(torch.stack(pending).tolist(), checks)
                     pending, saved_s = [], self.seconds
-                    self._save()
         self._result.load_state_dict(self._average.state_dict())
         self._result.eval()
 
@@ -83,7 +118,7 @@ class Trainer:
             group["lr"] = self._schedule.learning_rate * rate
         pixels, *truth = batch
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
-            outputs = self._model(pixels)
+            outputs = self._forward(pixels)
         loss = self._loss(outputs, *truth)
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -97,25 +132,45 @@ class Trainer:
             torch._foreach_lerp_(means, latest, max(0.01, min(1.0, 40 / (step + 1))))
         return loss.detach()
 
+    def _note(self, recent: list[float], checks: list[Batch]) -> None:
+        self.losses += recent
+        step, mean = len(self.losses), sum(recent) / len(recent)
+        if team.rank():
+            return
+        if not math.isfinite(mean):
+            raise ModelError(f"the loss is no longer a number, by step {step}")
+        line = f"{self.seconds:.0f} of {self._schedule.minutes * 60:.0f} s, step {step}, loss {mean:.4f}"
+        if checks:
+            self.held_out_losses.append([step, self._mean_loss(checks)])
+            line += f", held out {self.held_out_losses[-1][1]:.4f}"
+        self._save()
+        log.info("%s", line)
+
+    @torch.no_grad()
+    def _mean_loss(self, checks: list[Batch]) -> float:
+        model = copy.deepcopy(self._average)  # In training mode, which moves its batch norms.
+        on_device = ([part.to(self._device) for part in batch] for batch in checks)
+        return sum(float(self._loss(model(pixels), *truth)) for pixels, *truth in on_device) / len(checks)
+
     def _save(self) -> None:
         state = {f"model/{name}": t for name, t in self._model.state_dict().items()}
         state |= {f"average/{name}": t for name, t in self._average.state_dict().items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             state |= {f"{index}/{name}": t for name, t in moments.items()}
-        state |= {"run/seconds": torch.tensor(self.seconds), "run/losses": torch.tensor(self.losses)}
-        partial = self._checkpoint.with_suffix(".partial")
-        save_file({name: t.cpu().contiguous() for name, t in state.items()}, partial)
-        partial.replace(self._checkpoint)
+        run = {"seconds": self.seconds, "losses": self.losses, "held_out": self.held_out_losses}
+        state |= {f"run/{name}": torch.tensor(values, dtype=torch.float64) for name, values in run.items()}
+        write_whole(self._checkpoint, save({name: t.cpu().contiguous() for name, t in state.items()}))
 
-    def _restore(self) -> None:
+    def _restore(self, state: dict[str, Tensor]) -> None:
         parts: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in load_file(self._checkpoint).items():
+        for key, tensor in state.items():
             part, name = key.split("/")
             parts.setdefault(part, {})[name] = tensor
         self._model.load_state_dict(parts.pop("model"))
         self._average.load_state_dict(parts.pop("average"))
         run = parts.pop("run")
         self.seconds, self.losses = float(run["seconds"]), run["losses"].tolist()
+        self.held_out_losses = run["held_out"].tolist()
         moments = {int(index): state for index, state in parts.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         # The fused optimiser wants its moments laid out like the weights.

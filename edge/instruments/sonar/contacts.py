@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -15,9 +14,9 @@ from edge.instruments.sonar.blocks import CELL_M
 from edge.instruments.sonar.detector import Sighting
 from edge.instruments.sonar.history import History, Trace
 from edge.instruments.sonar.navigation import Navigator
+from edge.instruments.sonar.waterfall import SIDES
 from edge.records import Array, Box, Contact, Image
 
-_SIDES: tuple[Literal["port", "starboard"], ...] = ("port", "starboard")
 BOX_MARGIN_M = 0.25
 """The network is taught boxes this much larger than the echo all round."""
 _SURROUND_CELLS = 12
@@ -117,7 +116,7 @@ def seabed_contact(sighting: Sighting, history: History, navigator: Navigator) -
         for metres in (near_m, far_m)
     )
     contact = _contact(sighting, np.array([near_x, first, far_x, last]))
-    contact.side, contact.ping, contact.time = _SIDES[side], index, utc_text(ping.time_s)
+    contact.side, contact.ping, contact.time = SIDES[side], index, utc_text(ping.time_s)
 
     start, stop = (
         int(history.ping_at(top - _SURROUND_CELLS)),
@@ -149,7 +148,7 @@ def seabed_contact(sighting: Sighting, history: History, navigator: Navigator) -
     contact.height_m = _rounded(height_m)
     if not math.isnan(ground_m):
         place = navigator.locate(
-            middle - 0.5, _SIDES[side], ground_m, 0 if math.isnan(altitude_m) else altitude_m
+            middle - 0.5, SIDES[side], ground_m, 0 if math.isnan(altitude_m) else altitude_m
         )
         if place is not None:
             contact.lat, contact.lon = round(place.lat, 7), round(place.lon, 7)

@@ -72,5 +72,7 @@ class Detector:
             whole_next_door = (touched & (np.tile(sizes, 2) < scale.overlap - 3 * _EDGE_PIXELS)).any()
             if sizes.min() > 0 and sizes.max() >= scale.smallest and not whole_next_door:
                 cells = (corners * scale.factor + (window.left, window.top)).ravel()
-                sightings.append(Sighting(side, cells, score, self._labels[label], bool(touched.any()), scale.factor))
+                sightings.append(
+                    Sighting(side, cells, score, self._labels[label], bool(touched.any()), scale.factor)
+                )
         return sightings

@@ -16,6 +16,7 @@ from edge.instruments.sonar.detector import Detector
 from edge.instruments.sonar.line import Line, RowsCallback
 from edge.instruments.sonar.merging import merge
 from edge.instruments.sonar.navigation import Mounting, Navigator
+from edge.instruments.sonar.sheets import SheetCallback, Sheets
 from edge.instruments.sonar.waterfall import Waterfall, picture_levels
 from edge.records import Array, Ping, Record
 from edge.sources.paths import expand_paths
@@ -33,14 +34,13 @@ class Sonar:
         threads: int = 1,
         min_score: float | None = None,
         frequency_khz: float | None = None,
-        on_rows: RowsCallback | None = None,
         **mounting: Any,
     ) -> None:
         self._mounting = Mounting(**mounting)
         folder = ModelFolder.open("sonar", model)
         self._identity = folder.identity
         self._detector = Detector(folder, backend, threads, min_score)
-        self._frequency_khz, self._on_rows = frequency_khz, on_rows
+        self._frequency_khz = frequency_khz
         self.reset()
 
     def run(self, *paths: str | os.PathLike[str]) -> Iterator[Record]:
@@ -51,9 +51,15 @@ class Sonar:
             else:
                 yield from self.run_pings(read_pings(path, self._frequency_khz), str(path))
 
-    def run_pings(self, pings: Iterable[Ping], source: str | None = None) -> Iterator[Record]:
-        """Lazily measure one line, apart from whatever is being pushed."""
-        line = self._new_line(source)
+    def run_pings(
+        self,
+        pings: Iterable[Ping],
+        source: str | None = None,
+        on_rows: RowsCallback | None = None,
+        on_sheet: SheetCallback | None = None,
+    ) -> Iterator[Record]:
+        """Lazily measure one line, apart from whatever is being pushed. The callbacks get pictures of it."""
+        line = self._new_line(source, on_rows, Sheets(on_sheet) if on_sheet else None)
         for ping in pings:
             yield from line.push(ping)
         yield from line.finish()
@@ -98,7 +104,9 @@ class Sonar:
     def _blank(self, source: str | None, frame: int) -> Record:
         return Record(instrument="sonar", model=self._identity, source=source, frame=frame)
 
-    def _new_line(self, source: str | None) -> Line:
+    def _new_line(
+        self, source: str | None, on_rows: RowsCallback | None = None, sheets: Sheets | None = None
+    ) -> Line:
         return Line(
-            self._detector, Navigator(self._mounting), lambda n: self._blank(source, n), self._on_rows
+            self._detector, Navigator(self._mounting), lambda n: self._blank(source, n), on_rows, sheets
         )

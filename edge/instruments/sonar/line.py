@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from edge.instruments.sonar.detector import Detector, Sighting
 from edge.instruments.sonar.history import History, Trace
 from edge.instruments.sonar.merging import merge
 from edge.instruments.sonar.navigation import Navigator
+from edge.instruments.sonar.sheets import Sheets
 from edge.instruments.sonar.waterfall import FINE, TrackResampler, Waterfall, Window
 from edge.records import Finding, Image, Ping, Record
 
-RowsCallback = Callable[[int, list[tuple[Image, Image]]], None]
+RowsCallback = Callable[[list[tuple[Image, Image]]], None]
 
 # A hovering vehicle must still fill windows, and a gap in the log must not stretch one ping over many.
 _STEP_LIMITS_M = (0.025, 2.0)
@@ -37,7 +39,9 @@ class Line:
         navigator: Navigator,
         blank: Callable[[int], Record],
         on_rows: RowsCallback | None,
+        sheets: Sheets | None,
     ) -> None:
+        self._sheets = sheets
         self._detector, self._navigator, self._blank, self._on_rows = detector, navigator, blank, on_rows
         self._conditioner = Conditioner()
         self._resampler = TrackResampler()
@@ -92,8 +96,11 @@ class Line:
                 )
                 for ping, gain in zip(block.pings, gains, strict=True)
             ]
-            self._on_rows(block.first_ping, rows)
-        self._look(self._waterfall.append(self._resampler.push(clean.ratios, steps)))
+            self._on_rows(rows)
+        strip = self._resampler.push(clean.ratios, steps)
+        if self._sheets is not None:
+            self._sheets.add_rows(strip)
+        self._look(self._waterfall.append(strip))
 
     def _look(self, windows: list[Window]) -> None:
         seen = [sighting for window in windows for sighting in self._detector.look(window)]
@@ -107,7 +114,7 @@ class Line:
 
         ended = sorted((s for s in self._sightings if s.box[3] < end_row), key=lambda s: s.box[1] + s.box[3])
         self._sightings = [s for s in self._sightings if s.box[3] >= end_row]
-        contacts = (seabed_contact(sighting, history, self._navigator) for sighting in ended)
+        contacts = [seabed_contact(sighting, history, self._navigator) for sighting in ended]
         findings: list[Finding] = [contact for contact in contacts if contact is not None]
         record.findings = findings
 
@@ -118,7 +125,10 @@ class Line:
             record.elapsed_s = round(time_s - self._start_s, 3)
         _judge(record, traces, self._navigator.warnings(first, self._next_ping - 1))
 
-        history.forget_before(min([end_row, *(s.box[1] for s in self._sightings)]) - _KEPT_ROWS)
+        settled_row = min([end_row, *(s.box[1] for s in self._sightings)])
+        if self._sheets is not None:
+            self._sheets.add_final(list(compress(ended, contacts)), settled_row)
+        history.forget_before(settled_row - _KEPT_ROWS)
         self._navigator.forget_before(history.start)
         return record
 

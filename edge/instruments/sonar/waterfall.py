@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from edge.records import Array, Image
 WINDOW_WIDTH = 608
 SIDE_ROWS = 208
 PICTURE_PIXELS_A_CELL = 2
+SIDES: tuple[Literal["port", "starboard"], ...] = ("port", "starboard")
+_PICTURE_SEABED = 40
 _WIDTH_STEP = 32
 
 
@@ -135,3 +138,10 @@ def picture_levels(grey: Image) -> Image:
     seabed = max(int(np.searchsorted(np.cumsum(counts), counts.sum() / 2)), 1)
     levels = np.minimum(_imaging.SEABED_LEVEL * np.sqrt(np.arange(256) / seabed) + 0.5, 255)
     return np.asarray(cv2.LUT(small, levels.astype(np.uint8)), np.uint8)
+
+
+def as_picture(levels: Image) -> Image:
+    """The picture that `picture_levels` turns into these cells."""
+    echoes = _PICTURE_SEABED * np.square(levels / _imaging.SEABED_LEVEL)
+    grey = np.minimum(echoes + 0.5, 255).astype(np.uint8)
+    return grey.repeat(PICTURE_PIXELS_A_CELL, 0).repeat(PICTURE_PIXELS_A_CELL, 1)

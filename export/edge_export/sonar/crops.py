@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -13,15 +13,16 @@ from edge._imaging import SEABED_LEVEL
 from edge.records import Array, Image
 from edge.vision.boxes import areas
 from edge_export import yolo
-from edge_export.noise import Random, field, log_uniform
-from edge_export.sonar.scenes import Scene, Tile, simulated_scenes
 from edge_export.feeding import Sample
+from edge_export.noise import Random, field, log_uniform
+from edge_export.sonar.scenes import Scene, simulated_scenes
 
 CROP = 192
 _POOL_SCENES = 96
 _CROPS_A_SURVEY = 70
 _REAL_SHARE = 0.22
 _SMALLEST_BOX = 4.5
+_COARSE_BOX = 56
 _LARGEST_BOX = 170
 
 
@@ -55,7 +56,7 @@ def cut(rng: Random, scene: Scene, rows: int, with_object: bool, is_real: bool =
     )
     clear &= (boxes[:, 2:] - boxes[:, :2]).max(axis=1) < _LARGEST_BOX
     unsure = np.vstack([unsure, seen[~clear]])
-    return Scene(_retouch(rng, levels, is_real), seen[clear], unsure[areas(unsure) > 0])
+    return Scene(_retouch(rng, levels, is_real), seen[clear], unsure[areas(unsure) > 0], scene.classes[clear])
 
 
 def _moved(boxes: Array, zooms: Array, shift: Array) -> Array:
@@ -104,11 +105,14 @@ def _paste(rng: Random, piece: Scene, tile: Scene) -> None:
 
 @dataclass
 class Crops:
-    tiles: Sequence[Tile]
+    """From the simulator, with a share from real pictures."""
+
+    real: Sequence[Scene]
+    with_objects: bool = True
 
     def windows(self, rng: Random) -> Iterator[Scene]:
-        pools = {full: deque[Scene](maxlen=_POOL_SCENES) for full in (True, False)}
-        real = [tile.scene() for tile in self.tiles]
+        pools = {full: deque[Scene](maxlen=_POOL_SCENES) for full in (self.with_objects, False)}
+        real = self.real
 
         def piece(rows: int, with_object: bool) -> Scene:
             if real and rng.random() < (_REAL_SHARE if with_object else _REAL_SHARE / 4):
@@ -126,7 +130,7 @@ class Crops:
             for full, scenes in pools.items():
                 scenes.extend(simulated_scenes(rng, full))
             for index in range(2 * _CROPS_A_SURVEY):
-                with_object = index % 2 == 0
+                with_object = self.with_objects and index % 2 == 0
                 if rng.random() < 0.7:
                     yield piece(CROP, with_object)
                     continue
@@ -137,9 +141,25 @@ class Crops:
                     np.vstack([top.levels, bottom.levels]),
                     np.vstack([top.boxes, bottom.boxes + down]),
                     np.vstack([top.unsure, bottom.unsure + down]),
+                    np.concatenate([top.classes, bottom.classes]),
                 )
 
-    def samples(self, anchors: Array, rng: Random) -> Iterator[Sample]:
-        for crop in self.windows(rng):
-            targets = yolo.encode(crop.boxes, np.zeros(len(crop.boxes)), crop.unsure, anchors, CROP, CROP)
-            yield crop.levels[:, :, None], targets
+
+def own_crops(scenes: Sequence[Scene], simulated: Crops, rng: Random) -> Iterator[Scene]:
+    """Mostly from a user's pictures, at the scales at which the instrument will see their objects."""
+    full, others = [scene for scene in scenes if len(scene.boxes)] or scenes, simulated.windows(rng)
+    while True:
+        for pool in (full, full, scenes):
+            scene = pool[rng.integers(len(pool))]
+            longest = (scene.boxes[:, 2:] - scene.boxes[:, :2]).max(initial=0)
+            if rng.random() < np.interp(
+                longest, (_COARSE_BOX / 2, _COARSE_BOX, _LARGEST_BOX), (0.1, 0.4, 0.8)
+            ):
+                scene = scene.shrunk(min(rng.uniform(2.5, 5), *scene.levels.shape))
+            yield cut(rng, scene, CROP, pool is full, is_real=True)
+        yield next(others)
+
+
+def samples(crops: Callable[[Random], Iterator[Scene]], anchors: Array, rng: Random) -> Iterator[Sample]:
+    for crop in crops(rng):
+        yield crop.levels[:, :, None], yolo.encode(crop.boxes, crop.classes, crop.unsure, anchors, CROP, CROP)

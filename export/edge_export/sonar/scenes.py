@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,8 +13,8 @@ from edge.instruments.sonar.conditioning import Conditioner
 from edge.instruments.sonar.waterfall import COARSE, TrackResampler, picture_levels
 from edge.records import Array, Image
 from edge.sources.pictures import as_grey8
-from edge_export.labelled import read_labelled
 from edge_export.noise import Random
+from edge_export.sets import Example
 from edge_export.sonar.echoes import Device
 from edge_export.sonar.survey import Survey, simulate
 
@@ -25,31 +25,17 @@ class Scene:
     boxes: Array
     unsure: Array
     """Boxes of things that are neither to be found nor to be rejected."""
+    classes: Array
 
     def shrunk(self, factor: float) -> Scene:
         levels = cv2.resize(self.levels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-        return Scene(np.asarray(levels, np.uint8), self.boxes / factor, self.unsure / factor)
+        return Scene(np.asarray(levels, np.uint8), self.boxes / factor, self.unsure / factor, self.classes)
 
 
-@dataclass
-class Tile:
-    """A real picture with its boxes."""
-
-    name: str
-    grey: Image
-    boxes: Array
-
-    def scene(self) -> Scene:
-        levels = picture_levels(self.grey)
-        return Scene(levels, self.boxes * (levels.shape[1] / self.grey.shape[1]), np.zeros((0, 4)))
-
-
-def read_tiles(folder: Path, split: str) -> list[Tile]:
-    """Read the pictures that `<split>.txt` lists, with their YOLO labels."""
-    return [
-        Tile(each.path.relative_to(folder).as_posix(), as_grey8(each.image), each.boxes)
-        for each in read_labelled(folder, split)
-    ]
+def picture_scene(example: Example, classes: Sequence[int] | None = None) -> Scene:
+    levels = picture_levels(as_grey8(example.picture()))
+    boxes = example.boxes * (levels.shape[1] / example.size[0])
+    return Scene(levels, boxes, np.zeros((0, 4)), np.array(classes or [0] * len(boxes), int))
 
 
 def survey_scenes(survey: Survey) -> list[Scene]:
@@ -67,10 +53,11 @@ def survey_scenes(survey: Survey) -> list[Scene]:
         chosen = [t.box_m for t in survey.targets if t.side == side and t.hidden == hidden]
         return (np.array(chosen) / CELL_M).reshape(-1, 4)
 
-    return [
-        Scene(np.ascontiguousarray(levels[:, side]), boxes(side, False), boxes(side, True))
-        for side in range(2)
-    ]
+    def scene(side: int) -> Scene:
+        seen = boxes(side, False)
+        return Scene(np.ascontiguousarray(levels[:, side]), seen, boxes(side, True), np.zeros(len(seen), int))
+
+    return [scene(0), scene(1)]
 
 
 def simulated_scenes(rng: Random, with_objects: bool) -> list[Scene]:

@@ -12,13 +12,13 @@ from edge.instruments.sonar.instrument import Sonar
 from edge.records import Array, Contact, Finding
 from edge.vision.boxes import ious
 from edge.vision.scoring import Tally
+from edge_export.evaluation import LOWEST_SCORE
+from edge_export.sets import read_set
 from edge_export.sonar.echoes import Device
-from edge_export.sonar.scenes import read_tiles
 from edge_export.sonar.survey import Survey, Target, simulate
 
 VALIDATION_SEED = 7_000_001
 TEST_SEED = 9_000_001
-_LOWEST_SCORE = 0.03
 _LINE_M = 100
 
 
@@ -65,7 +65,7 @@ def miss_m(target: Target, contact: Contact) -> float:
 
 
 def on_surveys(make: Callable[..., Sonar], lines: Iterable[Survey]) -> dict[str, float]:
-    eager, default = make(min_score=_LOWEST_SCORE), make()
+    eager, default = make(min_score=LOWEST_SCORE), make()
     ranked, chosen, length_m = Tally(), Tally(), 0.0
     pairs = []
     for survey in lines:
@@ -89,10 +89,10 @@ def on_surveys(make: Callable[..., Sonar], lines: Iterable[Survey]) -> dict[str,
 
 def on_pictures(sonar: Sonar, folder: Path, split: str) -> dict[str, float]:
     effigies, wrecks, empty = Tally(0.2), Tally(0.2), []
-    tiles = read_tiles(folder / "sdvd", split)
-    for tally, pictures in (effigies, tiles), (wrecks, read_tiles(folder / "klsg", split)):
+    tiles = read_set(folder / "sdvd").part(split)
+    for tally, pictures in (effigies, tiles), (wrecks, read_set(folder / "klsg").part(split)):
         for tile in pictures:
-            findings = sonar.measure(tile.grey).findings
+            findings = sonar.measure(tile.picture()).findings
             tally.add(_boxes(findings), np.array([f.score for f in findings]), tile.boxes - 0.5)
             if tally is wrecks and not len(tile.boxes):
                 empty.append(bool(findings))

@@ -75,7 +75,9 @@ def make_seabed(rng: Random, east: Array, north: Array, grazing: float) -> Groun
 
 def _without_islands(cover: Array, east: Array, north: Array) -> Array:
     """A lone boulder is a contact, so an unlabelled one must not come about by chance."""
-    across_m, along_m = (math.hypot(east[at] - east[0, 0], north[at] - north[0, 0]) for at in ((0, 1), (1, 0)))
+    across_m, along_m = (
+        math.hypot(east[at] - east[0, 0], north[at] - north[0, 0]) for at in ((0, 1), (1, 0))
+    )
     _, islands, stats, _ = cv2.connectedComponentsWithStats((cover > 0).astype(np.uint8))
     kept: Array = cover * (stats[:, cv2.CC_STAT_AREA] * across_m * along_m > _SMALLEST_FIELD_M2)[islands]
     return kept
