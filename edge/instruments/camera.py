@@ -93,9 +93,12 @@ class CameraInstrument(ABC):
 
     def measure(self, image: Array | Frame, source: str | None = None) -> Record:
         """Measure one picture on its own: grey, or BGR as OpenCV gives it."""
-        frame, record = self._begin(as_frame(image, 0), source, QualityWatch(self.limits))
+        frame, record = self._begin_still(image, source)
         self._measure(frame, record)
         return record
+
+    def _begin_still(self, image: Array | Frame, source: str | None) -> tuple[Frame, Record]:
+        return self._begin(as_frame(image, 0), source, QualityWatch(self.limits))
 
     def _begin(self, frame: Frame, source: str | None, watch: QualityWatch) -> tuple[Frame, Record]:
         name = source or frame.source
