@@ -3,8 +3,8 @@ find_package(Threads REQUIRED)
 # NO_EXTRAS: link-time optimisation could carry one instruction set's code into another's.
 pybind11_add_module(_nn NO_EXTRAS
   bindings.cpp isa.cpp layout.cpp operator.cpp plan.cpp
-  operators/convolution.cpp operators/elementwise.cpp operators/filter.cpp
-  operators/rearrange.cpp operators/window.cpp)
+  operators/arithmetic.cpp operators/convert.cpp operators/convolution.cpp operators/filter.cpp
+  operators/pools.cpp operators/rearrange.cpp operators/window.cpp)
 target_link_libraries(_nn PRIVATE Threads::Threads)
 target_compile_options(_nn PRIVATE -fno-trapping-math)
 set_source_files_properties(bindings.cpp PROPERTIES COMPILE_OPTIONS -O1)

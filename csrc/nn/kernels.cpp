@@ -1,21 +1,28 @@
 // Compiled once for each instruction set, with EDGE_ISA as its name.
 #include "nn/kernels.h"
 
-#include "nn/kernels/bytewise.h"
 #include "nn/kernels/dense.h"
 #include "nn/kernels/depthwise.h"
+#include "nn/kernels/elementwise.h"
+#include "nn/kernels/pools.h"
 
 namespace edge::nn::EDGE_ISA {
 
 extern const Kernels kKernels = {
     kFlip,
-    DenseKernels<simd::Dots>::kAll,
-    DenseKernels<simd::Dots>::kCount,
-    kQuiet,
+    simd::kLaneChannels,
+    dense_choices(simd::Dots()),
+    kQuietChoices,
+    kSweepChoices,
     {3, sizeof(simd::ColumnWeights), 1, kFlip, pack_depthwise, depthwise_row},
-    depthwise_3x3_row,
     max_pool_row,
+    mean_pool_row,
+    channel_max_row,
+    channel_sum_row,
     add_row,
+    multiply_row,
+    affine_row,
+    interpolate_row,
     look_up_row,
     widen_row,
 };

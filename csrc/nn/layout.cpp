@@ -52,30 +52,57 @@ std::vector<Stage> fuse(const std::vector<Tensor>& tensors, const std::vector<No
 
 }  // namespace
 
+void nest(std::vector<Tensor>& tensors, const std::vector<Step>& steps) {
+  // Backwards, so that a host is in its own place before it takes any parts.
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    const Tensor whole = tensors[step->output];
+    if (step->kind != "concat" || whole.storage != Storage::kBlocked) continue;
+    int64_t channel = 0;
+    for (const int id : step->inputs) {
+      Tensor& part = tensors[id];
+      const int64_t end = channel + part.channels;
+      if (part.storage == Storage::kBlocked && part.host < 0 && channel % kBlock == 0 &&
+          (end % kBlock == 0 || end == whole.channels)) {
+        part.host = whole.host < 0 ? step->output : whole.host;
+        part.first_channel = whole.first_channel + channel;
+        part.host_pitch = whole.stride();
+      }
+      channel = end;
+    }
+  }
+}
+
 Layout lay_out(const std::vector<Tensor>& tensors, const std::vector<Node>& nodes) {
   Layout layout;
   layout.stages = fuse(tensors, nodes);
   layout.places.resize(tensors.size());
 
+  const auto home = [&](int id) { return tensors[id].host < 0 ? id : tensors[id].host; };
   std::vector<int> stage_of, last_reader(tensors.size());
   for (size_t stage = 0; stage < layout.stages.size(); ++stage)
     stage_of.resize(layout.stages[stage].end_node, stage);
   for (size_t index = 0; index < nodes.size(); ++index) {
-    last_reader[nodes[index].output] = index;
-    for (const int input : nodes[index].inputs) last_reader[input] = index;
+    last_reader[home(nodes[index].output)] = index;
+    for (const int input : nodes[index].inputs) last_reader[home(input)] = index;
   }
 
   Arena shared, rows;
+  std::vector<bool> placed(tensors.size());
   for (size_t index = 0; index < nodes.size(); ++index) {
-    const int id = nodes[index].output;
+    const int id = home(nodes[index].output);
     const Tensor& tensor = tensors[id];
-    if (tensor.is_callers()) continue;
+    if (tensor.is_callers() || placed[id]) continue;
+    placed[id] = true;
     const int first_stage = stage_of[index], last_stage = stage_of[last_reader[id]];
     Place& place = layout.places[id];
     place.single_row = first_stage == last_stage;
     place.offset = place.single_row
                        ? rows.take(tensor.row_bytes(), index, last_reader[id])
                        : shared.take(tensor.row_bytes() * tensor.height, first_stage, last_stage);
+  }
+  for (size_t id = 0; id < tensors.size(); ++id) {
+    layout.places[id] = layout.places[home(id)];
+    layout.places[id].offset += tensors[id].first_channel;
   }
   layout.arena_bytes = shared.bytes();
   layout.rows_bytes = rows.bytes();

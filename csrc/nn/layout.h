@@ -31,6 +31,10 @@ struct Layout {
   size_t rows_bytes = 0;
 };
 
+// Puts the inputs of each concatenation inside its output, where their blocks line up, so that the steps
+// which make them write them in place. A chain of concatenations then shares one tensor.
+void nest(std::vector<Tensor>& tensors, const std::vector<Step>& steps);
+
 Layout lay_out(const std::vector<Tensor>& tensors, const std::vector<Node>& nodes);
 
 }  // namespace edge::nn

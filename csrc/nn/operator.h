@@ -1,6 +1,8 @@
 // An operator validates its step when it is built, and then writes its output one row at a time.
 #pragma once
 
+#include <cstring>
+
 #include "nn/program.h"
 
 namespace edge::nn {
@@ -11,7 +13,19 @@ struct View {
   ptrdiff_t row_stride, pixel_stride, channel_stride;
 
   uint8_t* row(int y) const { return data + y * row_stride; }
+  Source source(int y) const { return {row(y), pixel_stride}; }
+  Target target(int y, const Tensor& tensor) const {
+    return {row(y), pixel_stride, tensor.width, tensor.blocks()};
+  }
 };
+
+// Pixels are too short for a call of memcpy to pay. `count` is at least kBlock.
+inline void copy_channels(const uint8_t* from, int count, uint8_t* to) {
+  for (int at = 0; at < count - kBlock; at += kBlock) std::memcpy(to + at, from + at, kBlock);
+  std::memcpy(to + count - kBlock, from + count - kBlock, kBlock);
+}
+
+void copy_pixels(Source from, int width, int channels, uint8_t* to, ptrdiff_t to_stride);
 
 // A step with all that is needed to build it. Every accessor throws unless its promise holds.
 class Recipe {
@@ -22,12 +36,16 @@ class Recipe {
   int input_count() const { return step_.inputs.size(); }
   const Tensor& input(int index) const;
   const Tensor& output() const { return tensors_[step_.output]; }
+  // Blocked or tight.
+  const Tensor& own_input(int index) const;
+  const Tensor& own_output() const;
   const Tensor& blocked_input(int index) const;
   const Tensor& blocked_output() const;
 
   const std::vector<int32_t>& integers(const char* name, int32_t least, int32_t most) const;
   const std::vector<int32_t>& integers(const char* name, int32_t least, int32_t most, size_t count) const;
   const std::vector<float>& reals(const char* name, size_t count) const;
+  Line line(const char* name) const { return {reals(name, 2)[0], reals(name, 2)[1]}; }
   int level(const char* name) const { return integers(name, 0, 255, 1)[0]; }
 
   const Kernels& kernels;
@@ -56,12 +74,18 @@ using OperatorPtr = std::unique_ptr<Operator>;
 OperatorPtr make_operator(const std::string& kind, const Recipe& recipe);
 
 OperatorPtr make_add(const Recipe& recipe);
+OperatorPtr make_affine(const Recipe& recipe);
+OperatorPtr make_channel_max(const Recipe& recipe);
+OperatorPtr make_channel_sum(const Recipe& recipe);
 OperatorPtr make_concat(const Recipe& recipe);
 OperatorPtr make_dense(const Recipe& recipe);
 OperatorPtr make_depthwise(const Recipe& recipe);
 OperatorPtr make_gather(const Recipe& recipe);
+OperatorPtr make_interpolate(const Recipe& recipe);
 OperatorPtr make_look_up(const Recipe& recipe);
 OperatorPtr make_max_pool(const Recipe& recipe);
+OperatorPtr make_mean_pool(const Recipe& recipe);
+OperatorPtr make_multiply(const Recipe& recipe);
 OperatorPtr make_quantize(const Recipe& recipe);
 
 }  // namespace edge::nn

@@ -26,9 +26,12 @@ Plan::Plan(std::vector<Tensor> tensors, const std::vector<Step>& steps, const Ke
     validate(tensors_[id]);
     if (tensors_[id].is_callers()) callers_.push_back(id);
   }
+  for (const Step& step : steps) check_order(step);
+  nest(tensors_, steps);
   for (const Step& step : steps) {
     try {
-      add_node(step, kernels);
+      nodes_.push_back(
+          {make_operator(step.kind, Recipe(step, tensors_, kernels, budget_)), step.inputs, step.output});
     } catch (const std::invalid_argument& error) {
       throw std::invalid_argument(step.kind + ": " + error.what());
     }
@@ -39,13 +42,12 @@ Plan::Plan(std::vector<Tensor> tensors, const std::vector<Step>& steps, const Ke
   cut_bands(threads);
 }
 
-void Plan::add_node(const Step& step, const Kernels& kernels) {
+void Plan::check_order(const Step& step) {
   const auto exists = [&](int id) { return 0 <= id && id < static_cast<int>(tensors_.size()); };
   for (const int id : step.inputs)
-    require(exists(id) && written_[id] != tensors_[id].is_callers(), "it reads a tensor that holds nothing");
-  require(exists(step.output) && !written_[step.output], "its output is not a fresh tensor");
-  nodes_.push_back(
-      {make_operator(step.kind, Recipe(step, tensors_, kernels, budget_)), step.inputs, step.output});
+    require(exists(id) && written_[id] != tensors_[id].is_callers(),
+            "a step reads a tensor that holds nothing");
+  require(exists(step.output) && !written_[step.output], "a step's output is not a fresh tensor");
   written_[step.output] = true;
 }
 
@@ -63,7 +65,7 @@ void Plan::add_worker() {
     const Place& place = layout_.places[id];
     const ptrdiff_t row_stride = place.single_row ? 0 : tensors_[id].row_bytes();
     const Buffer& home = place.single_row ? worker.rows : arena_;
-    worker.views.push_back({home.data() + place.offset, row_stride, tensors_[id].pitch(), 1});
+    worker.views.push_back({home.data() + place.offset, row_stride, tensors_[id].stride(), 1});
   }
   workers_.push_back(std::move(worker));
 }

@@ -42,7 +42,7 @@ class Plan {
     std::vector<View> operands;  // The inputs of the node that is running.
   };
 
-  void add_node(const Step& step, const Kernels& kernels);
+  void check_order(const Step& step);
   void add_worker();
   void cut_bands(int threads);
   void work(Worker& worker, const std::vector<Batch>& arrays, size_t images);

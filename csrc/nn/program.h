@@ -19,7 +19,7 @@ inline void require(bool condition, const char* complaint) {
 
 enum class Storage {
   kBlocked,      // NHWC, with each pixel's channels padded to whole blocks.
-  kTight,        // NHWC without padding: a picture on its way to a dense convolution.
+  kTight,        // NHWC with only its rows padded, for pictures and maps of a few channels.
   kCallerBytes,  // An array that is passed to each run, with any strides.
   kCallerFloats,
 };
@@ -27,10 +27,14 @@ enum class Storage {
 struct Tensor {
   int height, width, channels;
   Storage storage;
+  // A part of a concatenation lies inside its host, from this channel on. See `nest`.
+  int host = -1, first_channel = 0, host_pitch = 0;
 
   bool is_callers() const { return storage == Storage::kCallerBytes || storage == Storage::kCallerFloats; }
   int pitch() const { return storage == Storage::kBlocked ? round_up(channels, kBlock) : channels; }
-  size_t row_bytes() const { return static_cast<size_t>(width) * pitch(); }
+  int blocks() const { return pitch() / kBlock; }
+  int stride() const { return host < 0 ? pitch() : host_pitch; }
+  size_t row_bytes() const { return round_up(static_cast<size_t>(width) * stride(), kBlock); }
   bool same_size(const Tensor& other) const { return height == other.height && width == other.width; }
   bool same_shape(const Tensor& other) const { return same_size(other) && channels == other.channels; }
 };

@@ -1,12 +1,13 @@
-// AVX2 with FMA. A block is two registers: channels 0-7 and 8-15.
+// AVX2 with FMA. A block is two registers.
 #pragma once
 
-#include <immintrin.h>
+#include "simd/x86_common.h"
 
 namespace edge::simd {
 namespace {
 
-using Level = uint8_t;
+// The order in which unpacking leaves channels, and which packing undoes.
+constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15};
 
 struct Sums {
   __m256i low, high;
@@ -16,7 +17,9 @@ struct Reals {
 };
 
 EDGE_INLINE __m256i load(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
-EDGE_INLINE __m128i load_half(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+EDGE_INLINE __m256i repeat_block(const uint8_t* from) {
+  return _mm256_broadcastsi128_si256(load_block(from));
+}
 EDGE_INLINE __m256i repeat_quad(const uint8_t* from) { return _mm256_broadcastd_epi32(_mm_loadu_si32(from)); }
 EDGE_INLINE __m256i widen_eight(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
 
@@ -39,6 +42,15 @@ EDGE_INLINE Reals load_levels(const uint8_t* from) {
   return {_mm256_cvtepi32_ps(widen_eight(from)), _mm256_cvtepi32_ps(widen_eight(from + 8))};
 }
 
+EDGE_INLINE void store_reals(const Reals& reals, float* to) {
+  _mm256_storeu_ps(to, reals.low);
+  _mm256_storeu_ps(to + 8, reals.high);
+}
+
+EDGE_INLINE Reals as_reals(const Sums& sums) {
+  return {_mm256_castsi256_ps(sums.low), _mm256_castsi256_ps(sums.high)};
+}
+
 EDGE_INLINE Reals rescale(const Sums& sums, const Reals& scale) {
   return {_mm256_cvtepi32_ps(sums.low) * scale.low, _mm256_cvtepi32_ps(sums.high) * scale.high};
 }
@@ -47,23 +59,34 @@ EDGE_INLINE Reals multiply_add(const Reals& a, const Reals& b, const Reals& sum)
   return {_mm256_fmadd_ps(a.low, b.low, sum.low), _mm256_fmadd_ps(a.high, b.high, sum.high)};
 }
 
+using Words = __m256i;
+
 struct ZeroPoint {
   explicit ZeroPoint(int level) : words(_mm256_set1_epi16(level)) {}
   __m256i words;
 };
 
-EDGE_INLINE __m256i round_to_words(const Reals& reals, const ZeroPoint& zero) {
-  const __m256i words = _mm256_packs_epi32(_mm256_cvtps_epi32(reals.low), _mm256_cvtps_epi32(reals.high));
-  return _mm256_adds_epi16(words, zero.words);
+EDGE_INLINE Words round_small(const Reals& reals) {
+  return _mm256_packs_epi32(_mm256_cvtps_epi32(reals.low), _mm256_cvtps_epi32(reals.high));
 }
 
-EDGE_INLINE void store_pair(const Reals& a, const Reals& b, const ZeroPoint& zero, uint8_t* to_a,
-                            uint8_t* to_b) {
-  const __m256i shuffled = _mm256_packus_epi16(round_to_words(a, zero), round_to_words(b, zero));
-  const __m256i bytes = _mm256_permutevar8x32_epi32(shuffled, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to_a), _mm256_castsi256_si128(bytes));
-  // GCC extracts to a register and then stores.
-  asm("vextracti128 $1, %1, %0" : "=m"(*reinterpret_cast<__m128i_u*>(to_b)) : "x"(bytes));
+EDGE_INLINE Words round(const Reals& reals, const ZeroPoint& zero) {
+  return _mm256_adds_epi16(round_small(reals), zero.words);
+}
+
+EDGE_INLINE void store_pair(Words a, Words b, uint8_t* to_a, uint8_t* to_b) {
+  store_blocks(_mm256_permute4x64_epi64(_mm256_packus_epi16(a, b), 0xD8), to_a, to_b);
+}
+
+EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
+  const __m256i shuffled = _mm256_packus_epi16(round_small(a), round_small(b));
+  store_blocks(_mm256_permutevar8x32_epi32(shuffled, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)), to_a, to_b);
+}
+
+// Channels 0-7 of a and then of b in the lower half, and channels 8-15 in the upper.
+// Loads that repeat their bytes are free, and then no shuffle has to cross the halves of a register.
+EDGE_INLINE __m256i join(__m256i a, __m256i b) {
+  return _mm256_castpd_si256(_mm256_shuffle_pd(_mm256_castsi256_pd(a), _mm256_castsi256_pd(b), 0xC));
 }
 
 // Pairs of 16-bit values a channel: the first two taps, and the third beside a zero.
@@ -83,15 +106,14 @@ inline void pack_column(const int8_t* weights, ColumnWeights& packed) {
   }
 }
 
-// Loads that repeat their bytes are free, and then no shuffle has to cross the halves of a register.
 EDGE_INLINE Column load_column(const uint8_t* a, const uint8_t* b, const uint8_t* c) {
-  const __m256i first = _mm256_broadcastsi128_si256(load_half(a)),
-                second = _mm256_broadcastsi128_si256(load_half(b));
-  const __m256i to_pairs = _mm256_setr_epi8(0, -1, 4, -1, 1, -1, 5, -1, 2, -1, 6, -1, 3, -1, 7, -1,  //
-                                            8, -1, 12, -1, 9, -1, 13, -1, 10, -1, 14, -1, 11, -1, 15, -1);
-  return {{_mm256_shuffle_epi8(_mm256_unpacklo_epi32(first, second), to_pairs),
-           _mm256_shuffle_epi8(_mm256_unpackhi_epi32(first, second), to_pairs)},
-          {widen_eight(c), widen_eight(c + 8)}};
+  const __m256i both = join(repeat_block(a), repeat_block(b)), third = repeat_block(c);
+  const __m256i pairs = _mm256_setr_epi8(0, -1, 8, -1, 1, -1, 9, -1, 2, -1, 10, -1, 3, -1, 11, -1,  //
+                                         0, -1, 8, -1, 1, -1, 9, -1, 2, -1, 10, -1, 3, -1, 11, -1);
+  const __m256i singles = _mm256_setr_epi32(0, 1, 2, 3, 8, 9, 10, 11) | _mm256_set1_epi32(-256);
+  const __m256i four_on = _mm256_set1_epi8(4);
+  return {{_mm256_shuffle_epi8(both, pairs), _mm256_shuffle_epi8(both, pairs | four_on)},
+          {_mm256_shuffle_epi8(third, singles), _mm256_shuffle_epi8(third, singles | four_on)}};
 }
 
 EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights& weights) {
@@ -110,8 +132,8 @@ struct Table {
 
   explicit Table(const uint8_t* entries) {
     for (int i = 0; i < 16; ++i) {
-      const __m128i previous = i % 8 ? load_half(entries + 16 * (i - 1)) : _mm_setzero_si128();
-      slices[i] = _mm256_broadcastsi128_si256(load_half(entries + 16 * i) ^ previous);
+      const __m128i previous = i % 8 ? load_block(entries + 16 * (i - 1)) : _mm_setzero_si128();
+      slices[i] = _mm256_broadcastsi128_si256(load_block(entries + 16 * i) ^ previous);
     }
   }
 

@@ -5,7 +5,7 @@
 
 #include "simd/avx2.h"
 
-#define EDGE_SIMD_QUIET_DOT
+#define EDGE_SIMD_16_BIT_SUMS
 
 namespace edge::simd {
 namespace {
@@ -19,45 +19,94 @@ EDGE_INLINE __m256i add_lanes(__m256i sums, __m256i words) {
   return add_pairs(sums, words, _mm256_set1_epi16(1));
 }
 
-// For weights so small that no levels can overflow a lane, as 7-bit weights are. With two quads, `centre`
-// turns a lane's sum into sum(weight * (level - 128)), which takes one bit less.
+// The magnitudes of a lane's weights may add up to this, if its levels are taken about 128.
+constexpr int kLaneCapacity = 255;
+
+// Whether no levels can make maddubs itself saturate.
 template <int kQuads>
-struct ByteDot : EachPixel<ByteDot<kQuads>> {
-  static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = kQuads == 2 ? 128 : 0, kPixels = 4,
+bool pairs_fit(const int8_t (&quads)[kQuads][16][4]) {
+  const int8_t* weights = &quads[0][0][0];
+  int misfits = 0;
+  for (int i = 0; i < 64 * kQuads; i += 2) misfits += __builtin_abs(weights[i] + weights[i + 1]) > 128;
+  return !misfits;
+}
+
+// Sums term(weight) over each lane's weights.
+template <int kQuads, class Term>
+EDGE_INLINE void sum_lanes(const int8_t (&quads)[kQuads][16][4], int (&sums)[32], Term term) {
+  for (int& sum : sums) sum = 0;
+  for (const auto& quad : quads) {
+    const int8_t* weights = &quad[0][0];
+    for (int lane = 0; lane < 32; ++lane) sums[lane] += term(weights[2 * lane]) + term(weights[2 * lane + 1]);
+  }
+}
+
+template <int kQuads, class Term>
+EDGE_INLINE int largest_lane(const int8_t (&quads)[kQuads][16][4], Term term) {
+  int sums[32], largest = 1;
+  sum_lanes(quads, sums, term);
+  for (const int sum : sums) largest = sum > largest ? sum : largest;
+  return largest;
+}
+
+template <int kQuads>
+bool lanes_fit(const int8_t (&quads)[kQuads][16][4]) {
+  return largest_lane(quads, [](int weight) { return __builtin_abs(weight); }) <= kLaneCapacity;
+}
+
+// A lane that starts at its centre ends at sum(weight * (level - centre)), however it wraps on the way.
+template <int kQuads>
+void centre_lanes(const int8_t (&quads)[kQuads][16][4], int level, int16_t (&centre)[16][2]) {
+  int sums[32];
+  sum_lanes(quads, sums, [](int weight) { return weight; });
+  for (int lane = 0; lane < 32; ++lane) centre[lane / 2][lane % 2] = -level * sums[lane];
+}
+
+// Sums kQuads pairs of products in each lane before it widens them.
+template <int kQuads, bool kCentred>
+struct LaneDot {
+  static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = kCentred ? 128 : 0, kPixels = 4,
                        kBlocks = 1;
   struct Weights {
     int8_t quad[kQuads][16][4];
     int16_t centre[16][2];
   };
 
-  static bool pack(const int8_t* weights, Weights& packed) {
+  static void arrange(const int8_t* weights, int centre, Weights& packed) {
     pack_quads(weights, packed.quad);
-    for (int lane = 0; lane < 32; ++lane) {
-      int sum = 0, magnitude = 0;
-      for (const auto& quad : packed.quad) {
-        const int8_t* two = &quad[lane / 2][lane % 2 * 2];
-        if (__builtin_abs(two[0] + two[1]) > 128) return false;
-        sum += two[0] + two[1];
-        magnitude += __builtin_abs(two[0]) + __builtin_abs(two[1]);
+    centre_lanes(packed.quad, centre, packed.centre);
+  }
+
+  template <int kTile>
+  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kTile], const uint8_t* inputs, ptrdiff_t stride,
+                                          const Weights& weights) {
+    Sums words[kTile];
+    EDGE_UNROLL
+    for (int quad = 0; quad < kQuads; ++quad) {
+      const __m256i low = load(weights.quad[quad][0]), high = load(weights.quad[quad][8]);
+      EDGE_UNROLL
+      for (int pixel = 0; pixel < kTile; ++pixel) {
+        const __m256i four = repeat_quad(inputs + pixel * stride + 4 * quad);
+        const Sums products = {_mm256_maddubs_epi16(four, low), _mm256_maddubs_epi16(four, high)};
+        if (quad == 0) words[pixel] = products;
+        if (quad > 0 || kCentred) {
+          add_words_to(words[pixel].low, quad ? products.low : load(weights.centre[0]));
+          add_words_to(words[pixel].high, quad ? products.high : load(weights.centre[8]));
+        }
+        if (quad == kQuads - 1)
+          sums[pixel] = {add_lanes(sums[pixel].low, words[pixel].low),
+                         add_lanes(sums[pixel].high, words[pixel].high)};
       }
-      if (magnitude > 255) return false;
-      packed.centre[lane / 2][lane % 2] = -kCentre * sum;
     }
-    return true;
   }
+};
 
-  static EDGE_INLINE __m256i multiply(const uint8_t* inputs, const Weights& weights, int channel) {
-    __m256i words = _mm256_maddubs_epi16(repeat_quad(inputs), load(weights.quad[0][channel]));
-    if constexpr (kQuads == 2) {
-      words = _mm256_add_epi16(words, load(weights.centre[channel]));
-      add_words_to(words, _mm256_maddubs_epi16(repeat_quad(inputs + 4), load(weights.quad[1][channel])));
-    }
-    return words;
-  }
-
-  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
-    sums = {add_lanes(sums.low, multiply(inputs, weights, 0)),
-            add_lanes(sums.high, multiply(inputs, weights, 8))};
+// For weights so small that no levels can overflow a lane. 7-bit weights always suit two quads.
+template <int kQuads>
+struct ByteDot : LaneDot<kQuads, (kQuads > 1)> {
+  static bool pack(const int8_t* weights, int centre, typename ByteDot::Weights& packed) {
+    ByteDot::arrange(weights, centre, packed);
+    return pairs_fit(packed.quad) && lanes_fit(packed.quad);
   }
 };
 
@@ -68,7 +117,7 @@ struct WordDot : EachPixel<WordDot> {
     int16_t pair[2][16][2];
   };
 
-  static bool pack(const int8_t* weights, Weights& packed) {
+  static bool pack(const int8_t* weights, int, Weights& packed) {
     for (int i = 0; i < 16 * kDepth; ++i) packed.pair[i / 2 % 2][i / kDepth][i % 2] = weights[i];
     return true;
   }
@@ -83,88 +132,62 @@ struct WordDot : EachPixel<WordDot> {
   }
 };
 
-using Dots = DotList<ByteDot<2>, ByteDot<1>, WordDot>;
+using Dots = List<ByteDot<2>, ByteDot<1>, WordDot>;
 
-// Sums 16 products in each lane before it widens them. Levels are never negative, so by Cauchy-Schwarz
-// any part of that sum lies between -|negative weights| * |levels| and |positive weights| * |levels|.
-// After a ReLU most levels are low, and nearly every pixel passes. Energy is at least |levels|^2 / 4.
-struct QuietDot {
-  static constexpr int kQuads = 8;
-  static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 0, kPixels = 4, kBlocks = 1;
-  struct Weights {
-    int8_t quad[kQuads][16][4];
-  };
+constexpr int kQuietPixels = 4;
 
-  static bool pack(const int8_t* weights, Weights& packed) {
-    pack_quads(weights, packed.quad);
-    return true;
+// By Cauchy-Schwarz, a lane's sum is at most |weights| * |levels - centre|. Trained networks keep most levels
+// near their zero point, so nearly every pixel passes that test. Energy is at least |levels - centre|^2 / 4.
+//
+// With a centre of 0 no level is negative, so positive and negative weights are bounded apart, and so is
+// every part of the sum: then maddubs cannot saturate even on 8-bit weights.
+template <int kQuads, bool kCentred>
+struct QuietDot : LaneDot<kQuads, kCentred> {
+  using Weights = typename QuietDot::LaneDot::Weights;
+  static constexpr bool kAnyCentre = kCentred;
+
+  static bool pack(const int8_t* weights, int centre, Weights& packed) {
+    QuietDot::arrange(weights, centre, packed);
+    return !kCentred || pairs_fit(packed.quad);
   }
 
   static int limit(const void* packed) {
-    int largest = 1;
-    for (int lane = 0; lane < 32; ++lane) {
-      int squares[2] = {};
-      for (int i = 0; i < 2 * kQuads; ++i) {
-        const int weight = static_cast<const Weights*>(packed)->quad[i / 2][lane / 2][lane % 2 * 2 + i % 2];
-        squares[weight < 0] += weight * weight;
-      }
-      for (const int sum : squares) largest = sum > largest ? sum : largest;
-    }
-    const int energy = INT16_MAX * INT16_MAX / 4 / largest;
+    const auto& quads = static_cast<const Weights*>(packed)->quad;
+    const int positive =
+        largest_lane(quads, [](int weight) { return kCentred || weight > 0 ? weight * weight : 0; });
+    const int negative = largest_lane(quads, [](int weight) { return weight < 0 ? weight * weight : 0; });
+    const int energy = INT16_MAX * INT16_MAX / 4 / (positive > negative ? positive : negative);
     return energy < UINT16_MAX ? energy : UINT16_MAX - 1;  // An energy that has saturated must not pass.
   }
 
-  static EDGE_INLINE __m256i energy(const uint8_t* inputs) {
-    const __m256i levels = load(inputs), zero = {};
-    return _mm256_maddubs_epi16(levels, _mm256_avg_epu8(_mm256_avg_epu8(levels, zero), zero));
-  }
-
-  static void find_loud(const uint8_t* row, int pitch, int width, int limit, uint8_t* loud) {
+  static bool find_loud(const uint8_t* row, ptrdiff_t stride, int width, int channels, int centre, int limit,
+                        uint8_t* loud) {
+    const __m256i limits = _mm256_set1_epi16(limit), centres = _mm256_set1_epi8(centre), zero = {};
+    const auto energy = [&](const uint8_t* inputs) {
+      __m256i levels = load(inputs);
+      if (kCentred) levels = _mm256_subs_epu8(levels, centres) | _mm256_subs_epu8(centres, levels);
+      return _mm256_maddubs_epi16(levels, _mm256_avg_epu8(_mm256_avg_epu8(levels, zero), zero));
+    };
     const auto fold = [](__m256i a, __m256i b) {
       return _mm256_adds_epu16(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
     };
-    const __m256i limits = _mm256_set1_epi16(limit);
-    for (int x = 0; x < width; x += kPixels) {
-      const auto pixel = [&](int i) {
-        return row + static_cast<ptrdiff_t>(x + i < width ? x + i : x) * pitch;
-      };
+    bool any = false;
+    for (int x = 0; x < width; x += kQuietPixels, ++loud) {
+      const auto pixel = [&](int i) { return row + (x + i < width ? x + i : x) * stride; };
       const uint8_t *a = pixel(0), *b = pixel(1), *c = pixel(2), *d = pixel(3);
       __m256i excess = {};
-      for (int at = 0; at < pitch; at += kDepth) {
-        const __m256i halves =
-            fold(fold(energy(a + at), energy(b + at)), fold(energy(c + at), energy(d + at)));
-        const __m256i totals = _mm256_adds_epu16(halves, _mm256_permute2x128_si256(halves, halves, 1));
+      for (int at = 0; at < channels; at += 32) {
+        __m256i totals = fold(fold(energy(a + at), energy(b + at)), fold(energy(c + at), energy(d + at)));
+        if (kQuads == 8) totals = _mm256_adds_epu16(totals, _mm256_permute2x128_si256(totals, totals, 1));
         excess |= _mm256_subs_epu16(totals, limits);
       }
-      *loud++ = !_mm256_testz_si256(excess, excess);
+      if (!_mm256_testz_si256(excess, excess)) *loud = any = true;
     }
-  }
-
-  template <int kTile>
-  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kTile], const uint8_t* inputs, ptrdiff_t stride,
-                                          const Weights& weights) {
-    Sums words[kTile];
-    EDGE_UNROLL
-    for (int quad = 0; quad < kQuads; ++quad) {
-      const __m256i low = load(weights.quad[quad][0]), high = load(weights.quad[quad][8]);
-      EDGE_UNROLL
-      for (int pixel = 0; pixel < kTile; ++pixel) {
-        const __m256i four = repeat_quad(inputs + pixel * stride + 4 * quad);
-        const Sums products = {_mm256_maddubs_epi16(four, low), _mm256_maddubs_epi16(four, high)};
-        if (quad == 0) {
-          words[pixel] = products;
-        } else {
-          add_words_to(words[pixel].low, products.low);
-          add_words_to(words[pixel].high, products.high);
-        }
-      }
-    }
-    EDGE_UNROLL
-    for (int pixel = 0; pixel < kTile; ++pixel)
-      sums[pixel] = {add_lanes(sums[pixel].low, words[pixel].low),
-                     add_lanes(sums[pixel].high, words[pixel].high)};
+    return any;
   }
 };
+
+using QuietDots = List<QuietDot<8, false>, QuietDot<4, false>, QuietDot<8, true>, QuietDot<4, true>>;
 
 }  // namespace
 }  // namespace edge::simd

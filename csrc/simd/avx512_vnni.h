@@ -6,18 +6,16 @@
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
-#include <immintrin.h>
+#include "simd/x86_common.h"
 
 namespace edge::simd {
 namespace {
 
-using Level = uint8_t;
+constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
 using Sums = __m512i;
 using Reals = __m512;
 
-EDGE_INLINE __m128i load_block(const uint8_t* from) {
-  return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
-}
 EDGE_INLINE __m512i repeat_block(const uint8_t* from) { return _mm512_broadcast_i32x4(load_block(from)); }
 
 // With the intrinsic, GCC 12 copies each accumulator to another register and back.
@@ -29,25 +27,37 @@ EDGE_INLINE Sums add_quads(Sums sums, __m512i levels, __m512i weights) {
 EDGE_INLINE Sums load_sums(const int32_t* from) { return _mm512_loadu_si512(from); }
 EDGE_INLINE Reals load_reals(const float* from) { return _mm512_loadu_ps(from); }
 EDGE_INLINE Reals splat(float value) { return _mm512_set1_ps(value); }
-EDGE_INLINE Reals rescale(Sums sums, Reals scale) { return _mm512_cvtepi32_ps(sums) * scale; }
+EDGE_INLINE void store_reals(Reals reals, float* to) { _mm512_storeu_ps(to, reals); }
+EDGE_INLINE Reals as_reals(Sums sums) { return _mm512_castsi512_ps(sums); }
 EDGE_INLINE Reals multiply_add(Reals a, Reals b, Reals sum) { return _mm512_fmadd_ps(a, b, sum); }
 
 EDGE_INLINE Reals load_levels(const uint8_t* from) {
   return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(load_block(from)));
 }
 
+EDGE_INLINE Reals rescale(Sums sums, Reals scale) { return _mm512_cvtepi32_ps(sums) * scale; }
+
 struct ZeroPoint {
-  explicit ZeroPoint(int level) : words(_mm512_set1_epi16(level)) {}
-  __m512i words;
+  explicit ZeroPoint(int level) : lanes(_mm512_set1_epi32(level)) {}
+  __m512i lanes;
 };
 
-EDGE_INLINE void store_pair(Reals a, Reals b, const ZeroPoint& zero, uint8_t* to_a, uint8_t* to_b) {
-  const __m512i rounded = _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b));
-  const __m512i words = _mm512_adds_epi16(rounded, zero.words);
+using Words = __m512i;  // Still in 32-bit lanes, since store_pair narrows two blocks at once.
+
+EDGE_INLINE Words round_small(Reals reals) { return _mm512_cvtps_epi32(reals); }
+EDGE_INLINE Words round(Reals reals, const ZeroPoint& zero) {
+  return _mm512_add_epi32(round_small(reals), zero.lanes);
+}
+
+EDGE_INLINE void store_pair(Words a, Words b, uint8_t* to_a, uint8_t* to_b) {
+  const __m512i words = _mm512_packs_epi32(a, b);
   const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 0, 0, 0, 0, 0, 0, 0, 0);
-  const __m512i bytes = _mm512_permutexvar_epi32(order, _mm512_packus_epi16(words, words));
-  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(to_b), reinterpret_cast<__m128i*>(to_a),
-                       _mm512_castsi512_si256(bytes));
+  store_blocks(_mm512_castsi512_si256(_mm512_permutexvar_epi32(order, _mm512_packus_epi16(words, words))),
+               to_a, to_b);
+}
+
+EDGE_INLINE void store_pair(Reals a, Reals b, uint8_t* to_a, uint8_t* to_b) {
+  store_pair(round_small(a), round_small(b), to_a, to_b);
 }
 
 // Four bytes a channel: three taps, and a fourth whose weight is zero.
@@ -106,7 +116,7 @@ struct QuadDot : EachPixel<QuadDot> {
     int8_t quad[16][4];
   };
 
-  static bool pack(const int8_t* weights, Weights& packed) {
+  static bool pack(const int8_t* weights, int, Weights& packed) {
     memcpy(packed.quad, weights, sizeof packed);
     return true;
   }
@@ -116,7 +126,7 @@ struct QuadDot : EachPixel<QuadDot> {
   }
 };
 
-using Dots = DotList<QuadDot>;
+using Dots = List<QuadDot>;
 
 }  // namespace
 }  // namespace edge::simd

@@ -52,7 +52,7 @@ struct PairDot : EachPixel<PairDot> {
     int8_t pair[2][16][2];
   };
 
-  static bool pack(const int8_t* weights, Weights& packed) {
+  static bool pack(const int8_t* weights, int, Weights& packed) {
     for (int i = 0; i < 16 * kDepth; ++i) packed.pair[i / 2 % 2][i / kDepth][i % 2] = weights[i];
     return true;
   }
@@ -71,7 +71,7 @@ struct PairDot : EachPixel<PairDot> {
   }
 };
 
-using Dots = DotList<PairDot>;
+using Dots = List<PairDot>;
 
 }  // namespace
 }  // namespace edge::simd

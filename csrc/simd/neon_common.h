@@ -11,6 +11,7 @@ namespace edge::simd {
 namespace {
 
 using Level = int8_t;
+constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 constexpr float kMagic = 12582912.0f;  // 1.5 * 2^23
 constexpr int32_t kMagicBits = 0x4B400000;
@@ -47,6 +48,16 @@ EDGE_INLINE Reals load_levels(const uint8_t* from) {
            real(vaddw_s16(base, vget_low_s16(high))), real(vaddw_high_s16(base, high))}};
 }
 
+EDGE_INLINE void store_reals(const Reals& reals, float* to) {
+  EDGE_UNROLL
+  for (int i = 0; i < 4; ++i) vst1q_f32(to + 4 * i, reals.part[i]);
+}
+
+EDGE_INLINE Reals as_reals(const Sums& sums) {
+  const auto real = [&](int i) { return vreinterpretq_f32_s32(sums.part[i]); };
+  return {{real(0), real(1), real(2), real(3)}};
+}
+
 EDGE_INLINE Reals rescale(const Sums& sums, Reals scale) {
   EDGE_UNROLL
   for (int i = 0; i < 4; ++i) scale.part[i] *= vcvtq_f32_s32(sums.part[i]);
@@ -59,25 +70,42 @@ EDGE_INLINE Reals multiply_add(const Reals& a, const Reals& b, Reals sum) {
   return sum;
 }
 
+struct Words {
+  int16x8_t low, high;
+};
+
 struct ZeroPoint {
   explicit ZeroPoint(int level) : magic_less_zero(vdupq_n_s32(kMagicBits - (level - 128))) {}
   int32x4_t magic_less_zero;
 };
 
+EDGE_INLINE Words round_small(const Reals& reals) {
+  const auto halves = [&](int i) { return vreinterpretq_s16_f32(reals.part[i] + (kMagic - 128)); };
+  return {vuzp1q_s16(halves(0), halves(1)), vuzp1q_s16(halves(2), halves(3))};
+}
+
 // A value too large for kMagic still comes out beyond the range of a byte, and on the right side of it.
-EDGE_INLINE void store_levels(const Reals& reals, const ZeroPoint& zero, uint8_t* to) {
+EDGE_INLINE Words round(const Reals& reals, const ZeroPoint& zero) {
   const auto level = [&](int i) {
     return vqsubq_s32(vreinterpretq_s32_f32(reals.part[i] + kMagic), zero.magic_less_zero);
   };
-  const int16x8_t low = vqmovn_high_s32(vqmovn_s32(level(0)), level(1));
-  const int16x8_t high = vqmovn_high_s32(vqmovn_s32(level(2)), level(3));
-  vst1q_u8(to, vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(low), high)));
+  return {vqmovn_high_s32(vqmovn_s32(level(0)), level(1)), vqmovn_high_s32(vqmovn_s32(level(2)), level(3))};
 }
 
-EDGE_INLINE void store_pair(const Reals& a, const Reals& b, const ZeroPoint& zero, uint8_t* to_a,
-                            uint8_t* to_b) {
-  store_levels(a, zero, to_a);
-  store_levels(b, zero, to_b);
+EDGE_INLINE void store_pair(const Words& a, const Words& b, uint8_t* to_a, uint8_t* to_b) {
+  vst1q_u8(to_a, vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(a.low), a.high)));
+  vst1q_u8(to_b, vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(b.low), b.high)));
+}
+
+EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
+  store_pair(round(a, ZeroPoint(0)), round(b, ZeroPoint(0)), to_a, to_b);
+}
+
+EDGE_INLINE int highest_level(const void* block) {
+  return vmaxvq_s8(vld1q_s8(static_cast<const Level*>(block))) + 128;
+}
+EDGE_INLINE int sum_of_levels(const void* block) {
+  return vaddlvq_s8(vld1q_s8(static_cast<const Level*>(block))) + 16 * 128;
 }
 
 struct Table {

@@ -47,7 +47,7 @@ struct QuadDot : EachPixel<QuadDot<kQuads>> {
     int8_t quad[kQuads][16][4];
   };
 
-  static bool pack(const int8_t* weights, Weights& packed) {
+  static bool pack(const int8_t* weights, int, Weights& packed) {
     for (int i = 0; i < 16 * kQuads; ++i) memcpy(packed.quad[i % kQuads][i / kQuads], weights + 4 * i, 4);
     return true;
   }
@@ -62,7 +62,7 @@ struct QuadDot : EachPixel<QuadDot<kQuads>> {
   }
 };
 
-using Dots = DotList<QuadDot<2>, QuadDot<1>>;
+using Dots = List<QuadDot<2>, QuadDot<1>>;
 
 }  // namespace
 }  // namespace edge::simd

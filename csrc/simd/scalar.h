@@ -7,6 +7,7 @@ namespace edge::simd {
 namespace {
 
 using Level = uint8_t;
+constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 struct Sums {
   uint32_t lane[16];  // Unsigned, so that overflow wraps as it does in the vector units.
@@ -39,31 +40,64 @@ EDGE_INLINE Reals splat(float value) {
   return reals;
 }
 
-EDGE_INLINE Reals rescale(const Sums& sums, Reals scale) {
+EDGE_INLINE void store_reals(const Reals& reals, float* to) { memcpy(to, reals.lane, sizeof reals); }
+
+EDGE_INLINE Reals as_reals(const Sums& sums) {
+  Reals reals;
+  memcpy(reals.lane, sums.lane, sizeof reals);
+  return reals;
+}
+
+inline Reals rescale(const Sums& sums, Reals scale) {
   for (int c = 0; c < 16; ++c) scale.lane[c] *= static_cast<float>(static_cast<int32_t>(sums.lane[c]));
   return scale;
 }
 
-EDGE_INLINE Reals multiply_add(const Reals& a, const Reals& b, Reals sum) {
+inline Reals multiply_add(const Reals& a, const Reals& b, Reals sum) {
   for (int c = 0; c < 16; ++c) sum.lane[c] = fmaf(a.lane[c], b.lane[c], sum.lane[c]);
   return sum;
 }
+
+struct Words {
+  int32_t lane[16];
+};
 
 struct ZeroPoint {
   explicit ZeroPoint(int level) : level(level) {}
   int level;
 };
 
-EDGE_INLINE void store_levels(const Reals& reals, ZeroPoint zero, uint8_t* to) {
-  for (int c = 0; c < 16; ++c) {
-    const int level = static_cast<int>(rintf(reals.lane[c])) + zero.level;
-    to[c] = level < 0 ? 0 : level > 255 ? 255 : level;
-  }
+inline Words round(const Reals& reals, ZeroPoint zero) {
+  Words words;
+  for (int c = 0; c < 16; ++c) words.lane[c] = static_cast<int>(rintf(reals.lane[c])) + zero.level;
+  return words;
 }
 
-EDGE_INLINE void store_pair(const Reals& a, const Reals& b, ZeroPoint zero, uint8_t* to_a, uint8_t* to_b) {
-  store_levels(a, zero, to_a);
-  store_levels(b, zero, to_b);
+EDGE_INLINE Words round_small(const Reals& reals) { return round(reals, ZeroPoint(0)); }
+
+inline void store_levels(const Words& words, uint8_t* to) {
+  for (const int level : words.lane) *to++ = level < 0 ? 0 : level > 255 ? 255 : level;
+}
+
+EDGE_INLINE void store_pair(const Words& a, const Words& b, uint8_t* to_a, uint8_t* to_b) {
+  store_levels(a, to_a);
+  store_levels(b, to_b);
+}
+
+EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
+  store_pair(round(a, ZeroPoint(0)), round(b, ZeroPoint(0)), to_a, to_b);
+}
+
+EDGE_INLINE int highest_level(const void* block) {
+  int highest = 0;
+  for (const int level : *static_cast<const Level(*)[16]>(block)) highest = level > highest ? level : highest;
+  return highest;
+}
+
+EDGE_INLINE int sum_of_levels(const void* block) {
+  int sum = 0;
+  for (const int level : *static_cast<const Level(*)[16]>(block)) sum += level;
+  return sum;
 }
 
 struct Column {
@@ -79,7 +113,7 @@ inline void pack_column(const int8_t* weights, ColumnWeights& packed) {
 
 EDGE_INLINE Column load_column(const uint8_t* a, const uint8_t* b, const uint8_t* c) { return {{a, b, c}}; }
 
-EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights& weights) {
+inline Sums accumulate(Sums sums, const Column& column, const ColumnWeights& weights) {
   for (int tap = 0; tap < 3; ++tap)
     for (int c = 0; c < 16; ++c) sums.lane[c] += column.tap[tap][c] * weights.tap[tap][c];
   return sums;
@@ -98,7 +132,7 @@ struct PlainDot : EachPixel<PlainDot> {
     int8_t channel[16];
   };
 
-  static bool pack(const int8_t* weights, Weights& packed) {
+  static bool pack(const int8_t* weights, int, Weights& packed) {
     memcpy(packed.channel, weights, sizeof packed);
     return true;
   }
@@ -108,7 +142,7 @@ struct PlainDot : EachPixel<PlainDot> {
   }
 };
 
-using Dots = DotList<PlainDot>;
+using Dots = List<PlainDot>;
 
 }  // namespace
 }  // namespace edge::simd

@@ -3,19 +3,21 @@
 // Every header offers the same names, all on blocks of 16 channels, whatever its register width:
 //
 //   Level                  how an activation is stored: uint8_t on x86, int8_t (level - 128) on ARM
-//   Sums, Reals            16 int32 and 16 floats, with load_sums, load_reals, load_levels and splat
-//   rescale, multiply_add  float(sum) * scale, and a fused a * b + c
-//   store_pair             rounds two blocks to nearest even, adds a ZeroPoint and saturates to bytes
-//   Column, ColumnWeights  three taps of a depthwise filter, with load_column, pack_column and accumulate
-//   Table                  looks up Table::kBytes bytes at once in a table of 256
-//   Dots                   the ways to multiply a pixel by a matrix, fastest first
+//   Reals                  16 floats, with load_reals, store_reals, load_levels, splat and a fused
+//   multiply_add Sums                   16 int32 in the order of kLaneChannels, with load_sums, as_reals (its
+//   bits) and rescale Words                  a filter's Reals, to nearest even: `round` adds a ZeroPoint, and
+//   round_small takes only 16 bits store_pair             saturates two Words to bytes, or two Reals in
+//   channel order, which it rounds first Column, ColumnWeights  three taps of a depthwise filter, with
+//   load_column, pack_column and accumulate Table                  looks up Table::kBytes bytes at once in a
+//   table of 256 Dots                   the ways to multiply a pixel by a matrix, fastest first
+//   highest_level, sum_of_levels
 //
 // A dot multiplies kDepth inputs of kInputBytes each by the packed Weights of 16 output channels, and adds
 // sum(weight * (level - kCentre)). `pack` reads [16][kDepth] weights in -127..127 and returns false if the
 // result could be inexact; the last dot takes any. Its best tile is kPixels by kBlocks.
 //
-// A header that defines EDGE_SIMD_QUIET_DOT also has a QuietDot, which is faster but exact only on
-// the pixels that it finds quiet.
+// A header that defines EDGE_SIMD_16_BIT_SUMS also has QuietDots, which are faster but exact only on
+// the pixels that they find quiet, and a ByteSweep for 3x3 depthwise filters with small weights.
 //
 // Do not use templates of the standard library here: the linker keeps one copy of each, and it might
 // keep the one compiled for an instruction set that the processor lacks.
@@ -29,8 +31,8 @@
 #define EDGE_UNROLL _Pragma("GCC unroll 16")
 
 namespace edge::simd {
-template <class... Dot>
-struct DotList {};
+template <class... Member>
+struct List {};
 
 // Gives `accumulate_tile` to a dot that is written for one pixel.
 template <class Dot>
@@ -49,6 +51,7 @@ struct EachPixel {
 #include "simd/avx512_vnni.h"
 #elif defined(EDGE_SIMD_avx2)
 #include "simd/avx2_dots.h"
+#include "simd/avx2_sweep.h"
 #elif defined(EDGE_SIMD_neon_dot)
 #include "simd/neon_dot.h"
 #elif defined(EDGE_SIMD_neon)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from engine.qdq import Activation, Builder
 
-channel_counts = st.sampled_from([1, 2, 3, 7, 15, 16, 17, 31, 32, 33, 48, 70])
+channel_counts = st.sampled_from([1, 2, 3, 4, 7, 15, 16, 17, 31, 32, 33, 48, 70])
 builders = st.builds(
     Builder,
     seed=st.integers(0, 2**16),
@@ -60,30 +60,85 @@ def convolutions(draw, kind):
         channels, outputs = channels * group, outputs * group
     elif kind.startswith("depthwise"):
         outputs = group = channels
-    x = net.input(channels)
-    output = net.conv(x, outputs, size, group, **window)
-    return finish(draw, net, output, [channels], reach, outputs=outputs, size=size, group=group, **window)
+    gain = draw(st.sampled_from([1, 1, 1, 1e-7, 300]))  # The last two need other ways to scale the sums.
+    output = net.conv(net.input(channels), outputs, size, group, gain=gain, **window)
+    return finish(
+        draw, net, output, [channels], reach, outputs=outputs, size=size, group=group, gain=gain, **window
+    )
 
 
 @st.composite
-def sparse_pointwise(draw):
-    """Mostly low levels, as after a ReLU, for which AVX2 has a kernel of its own."""
-    net, channels = draw(builders), draw(st.sampled_from([20, 32, 64, 96]))
-    layer = finish(draw, net, net.conv(net.input(channels, zero_level=0), draw(channel_counts)), [channels])
+def quiet_convolutions(draw):
+    """Most levels near the zero point, as in a trained network, for which AVX2 has kernels of its own."""
+    net, channels = draw(builders), draw(st.sampled_from([16, 20, 32, 48, 64, 96]))
+    zero_level = draw(st.sampled_from([0, 0, 90, 128]))
+    size, reach, window = draw(windows(pairs(st.sampled_from([1, 3])), st.integers(1, 2)))
+    output = net.conv(net.input(channels, zero_level), draw(channel_counts), size, **window)
+    layer = finish(draw, net, output, [channels], reach, size=size, zero_level=zero_level, **window)
     shape = layer.inputs[0].shape
-    levels = net.random.exponential(draw(st.integers(5, 80)), shape) * net.random.random(shape[2:])
+    levels = zero_level + net.random.laplace(0, draw(st.integers(5, 80)), shape) * net.random.random(
+        shape[2:]
+    )
     layer.inputs = [(levels.clip(0, 255).astype(int) + np.iinfo(net.dtype).min).astype(net.dtype)]
     return layer
 
 
 @st.composite
-def max_pools(draw):
+def pools(draw, operator):
     net, channels = draw(builders), draw(channel_counts)
-    size, reach, window = draw(windows(pairs(st.integers(1, 5)), st.just(1)))
-    output = net.apply(
-        "MaxPool", net.input(channels), kernel_shape=size, ceil_mode=draw(st.integers(0, 1)), **window
-    )
+    size, reach, window = draw(windows(pairs(st.integers(1, 5)), st.integers(1, 2)))
+    window["ceil_mode"] = draw(st.integers(0, 1))
+    if operator == "AveragePool":
+        # ONNX Runtime's int8 kernel counts what ceil_mode adds as padding, against the specification.
+        window["count_include_pad"] = 0 if window["ceil_mode"] else draw(st.integers(0, 1))
+        window["dilations"] = None
+    reach = [2 * length for length in size] if operator == "MaxPool" else size
+    output = net.apply(operator, net.input(channels), kernel_shape=size, **window)
     return finish(draw, net, output, [channels], reach, size=size, **window)
+
+
+@st.composite
+def reductions(draw):
+    net, channels = draw(builders), draw(channel_counts)
+    operator = draw(st.sampled_from(["ReduceMean", "ReduceMax", "GlobalAveragePool", "GlobalMaxPool"]))
+    settings, axes = {}, draw(st.sampled_from([[1], [1], [-3], [2, 3], [-1, -2], [2], [3]]))
+    if operator.startswith("Reduce"):
+        settings = {"constants": [net.constant(axes)], "keepdims": int(axes != [-1, -2])}
+    output = net.apply(operator, net.input(channels), **settings)
+    return finish(draw, net, output, [channels], operator=operator, axes=axes)
+
+
+@st.composite
+def slices(draw):
+    net, channels = draw(builders), draw(channel_counts)
+    x = net.input(channels + 3)
+    cuts = draw(
+        st.lists(st.tuples(st.integers(1, 3), st.sampled_from([1, 2, 3, -1, -2])), min_size=1, max_size=2)
+    )
+    for axis, step in cuts:
+        ends = (draw(st.integers(0, 1)), 10**9) if step > 0 else (-1, -(10**9))
+        x = net.apply("Slice", x, constants=[net.constant([number]) for number in (*ends, axis, step)])
+    return finish(draw, net, x, [channels + 3], (5, 5), cuts=cuts)
+
+
+@st.composite
+def shuffles(draw):
+    net, channels, block = draw(builders), draw(channel_counts), draw(st.integers(1, 4))
+    mode = draw(st.sampled_from(["CRD", "DCR"]))
+    y = net.apply("DepthToSpace", net.input(channels * block**2), blocksize=block, mode=mode)
+    if draw(st.booleans()):
+        y = net.apply("SpaceToDepth", y, blocksize=block)
+    return finish(draw, net, y, [channels * block**2], block=block, mode=mode)
+
+
+@st.composite
+def normalisations(draw):
+    net, channels = draw(builders), draw(channel_counts)
+    ranges = [(-2, 2), (-1, 1), (-1, 1), (0.5, 2)]
+    constants = [net.constant(net.random.uniform(*ends, channels), "float32") for ends in ranges]
+    return finish(
+        draw, net, net.apply("BatchNormalization", net.input(channels), constants=constants), [channels]
+    )
 
 
 @st.composite
@@ -94,6 +149,7 @@ def resizes(draw):
             st.sampled_from(["asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"])
         ),
         "nearest_mode": draw(st.sampled_from(["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])),
+        "mode": draw(st.sampled_from(["nearest", "linear"])),
     }
     scales = draw(pairs(st.sampled_from([0.5, 1, 1.5, 2, 4])))
     output = net.apply(
@@ -118,9 +174,15 @@ def activations(draw):
 
 
 @st.composite
-def sums(draw):
+def combinations(draw, operator):
     net, channels = draw(builders), draw(channel_counts)
-    return finish(draw, net, net.apply("Add", net.input(channels), net.input(channels)), [channels] * 2)
+    single = draw(st.sampled_from([(), (), (1,), (2, 3), (2,), (3,), (1, 2, 3)]))
+    counts = [channels, 1 if 1 in single else channels]
+    operands = [net.input(count) for count in counts][:: draw(st.sampled_from([1, -1]))]
+    scale = 100 * operands[0].scale * operands[1].scale if operator == "Mul" else None
+    layer = finish(draw, net, net.apply(operator, *operands, scale=scale), counts, single=single)
+    layer.inputs[1] = layer.inputs[1][tuple(slice(1 if axis in single else None) for axis in range(4))]
+    return layer
 
 
 @st.composite
@@ -131,10 +193,14 @@ def concats(draw):
 
 LAYERS = {
     **{kind: convolutions(kind) for kind in ("pointwise", "dense", "grouped", "depthwise", "depthwise 3x3")},
-    "sparse pointwise": sparse_pointwise(),
-    "max pool": max_pools(),
+    "quiet": quiet_convolutions(),
+    **{operator: pools(operator) for operator in ("MaxPool", "AveragePool")},
+    **{operator: combinations(operator) for operator in ("Add", "Sub", "Mul")},
+    "reduction": reductions(),
+    "slice": slices(),
+    "shuffle": shuffles(),
+    "batch norm": normalisations(),
     "resize": resizes(),
     "activation": activations(),
-    "add": sums(),
     "concat": concats(),
 }

@@ -50,10 +50,17 @@ class Builder:
     def input(self, channels, zero_level=None):
         """An NCHW input of codes, with symbolic batch, height and width."""
         scale = self.random.uniform(0.01, 0.05)
-        codes = self.declare(["n", channels, "h", "w"], self.dtype)
+        codes = self.declare(["n", channels, None, None], self.dtype)
         return Activation(
             self.node("DequantizeLinear", codes, *self.grid(scale, zero_level)), channels, scale
         )
+
+    def picture(self):
+        """A uint8 NHWC grey input, as the shipped graphs have."""
+        pixels = self.node(
+            "DequantizeLinear", self.declare(["n", "h", "w", 1], "uint8"), self.constant(1 / 255, "float32")
+        )
+        return self.requantize(self.node("Transpose", pixels, perm=[0, 3, 1, 2]), 1, 1 / 255, 0)
 
     def requantize(self, name, channels, scale, zero_level=None):
         grid = self.grid(scale, zero_level)
@@ -127,12 +134,9 @@ class Builder:
 
 
 def small_detector(path, seed=0, **settings):
-    """Every kind of step in one graph. It takes uint8 NHWC grey pictures whose sides are multiples of 8."""
+    """It takes uint8 NHWC grey pictures whose sides are multiples of 8."""
     net = Builder(seed, **settings)
-    picture = net.node(
-        "DequantizeLinear", net.declare(["n", "h", "w", 1], "uint8"), net.constant(1 / 255, "float32")
-    )
-    x = net.requantize(net.node("Transpose", picture, perm=[0, 3, 1, 2]), 1, 1 / 255, 0)
+    x = net.picture()
     x = net.apply(
         "LeakyRelu",
         net.conv(x, 16, (3, 3), zero_level=128, strides=[2, 2], pads=[1] * 4),
@@ -146,6 +150,32 @@ def small_detector(path, seed=0, **settings):
     )
     merged = net.separable(net.apply("Concat", net.upsample(coarse), fine, zero_level=100, axis=1), 32)
     return net.save(path, net.conv(merged, 3, zero_level=128), net.conv(coarse, 12, zero_level=128))
+
+
+def attentive_classifier(path, **settings):
+    """The kinds of step that `small_detector` lacks, on the same pictures."""
+    net = Builder(weights="7bit", **settings)
+
+    def apply(operator, *inputs, **attributes):
+        return net.apply(operator, *inputs, zero_level=128, **attributes)
+
+    def gate(x):
+        return net.apply("Sigmoid", x, scale=1 / 256, zero_level=0)
+
+    x = net.conv(net.picture(), 32, (3, 3), gain=2, zero_level=128, strides=[2, 2], pads=[1] * 4)
+    x = apply(
+        "BatchNormalization",
+        x,
+        constants=[net.constant(np.linspace(1, 1.5, 32) * size, "float32") for size in (1, 0.1, -0.1, 1)],
+    )
+    x = apply("Mul", x, gate(net.conv(apply("GlobalAveragePool", x), 32, zero_level=128)))
+    maps = [apply(operator, x, constants=[net.constant([1])]) for operator in ("ReduceMean", "ReduceMax")]
+    summary = net.requantize(net.node("Concat", *(each.name for each in maps), axis=1), 2, x.scale, 100)
+    x = apply("Mul", x, gate(net.conv(summary, 1, (7, 7), zero_level=128, pads=[3] * 4)))
+    x = net.conv(x, 32, (3, 3), 32, gain=3, zero_level=128, dilations=[2, 2], pads=[2] * 4)
+    pooled = apply("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
+    smooth = apply("Resize", pooled, constants=["", net.constant([1, 1, 2, 2], "float32")], mode="linear")
+    return net.save(path, apply("DepthToSpace", apply("Sub", x, smooth), blocksize=2), smooth)
 
 
 def float_input_layer(path):
@@ -175,3 +205,12 @@ def assert_within_a_step(path, step, *inputs):
         steps_off = np.abs(actual.astype(float) - wanted) / step
         assert steps_off.max() < 1.01
         assert (steps_off > 0.5).sum() <= 2 + actual.size / 50, "more than ties in rounding can explain"
+
+
+def assert_close_to_onnx_runtime(path, *inputs):
+    """A step's difference in one layer may grow in the next, so a deep graph gets a looser bound."""
+    expected = Network(path, "onnxruntime").run(*inputs)
+    for actual, wanted in zip(run_everywhere(path, *inputs), expected, strict=True):
+        assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+        assert len(np.unique(wanted)) > 20, "the graph has saturated, and would hide mistakes"
+        assert np.abs(actual - wanted).mean() < 0.002 * np.ptp(wanted)

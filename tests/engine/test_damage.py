@@ -12,11 +12,12 @@ from edge.engine.native.lowering import lower
 from edge.engine.native.operators import RULES
 from edge.engine.network import Network
 from edge.errors import EdgeError, ModelError
-from engine.qdq import Builder, small_detector
+from engine.qdq import Builder, attentive_classifier, small_detector
 
 PICTURE = np.random.default_rng(3).integers(0, 256, (1, 16, 24, 1), np.uint8)
 AWKWARD = [-(2**31), -1, 0, 1, 2, 3, 5, 17, 255, 256, 70000, 2**31 - 1]
-ROUNDS = 400
+ROUNDS = 200
+GRAPHS = [small_detector, attentive_classifier]
 
 
 def flip_bytes(content, random):
@@ -58,8 +59,9 @@ def edit_graph(content, random):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("damage", [flip_bytes, edit_graph])
-def test_damaged_models(tmp_path, damage):
-    path = small_detector(tmp_path / "m.onnx")
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_damaged_models(tmp_path, damage, graph):
+    path = graph(tmp_path / "m.onnx")
     content, random, refused = path.read_bytes(), np.random.default_rng(0), 0
     for _ in range(ROUNDS):
         path.write_bytes(damage(content, random))
@@ -71,8 +73,9 @@ def test_damaged_models(tmp_path, damage):
 
 
 @pytest.mark.parametrize("isa", _nn.available_isas())
-def test_wrong_programs(tmp_path, isa):
-    program = lower(read_graph(small_detector(tmp_path / "m.onnx").read_bytes()), [PICTURE.shape])
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_wrong_programs(tmp_path, isa, graph):
+    program = lower(read_graph(graph(tmp_path / "m.onnx").read_bytes()), [PICTURE.shape])
     random, refused = np.random.default_rng(0), 0
     for _ in range(ROUNDS):
         tensors, steps = [list(tensor) for tensor in program.tensors], copy.deepcopy(program.steps)

@@ -5,28 +5,27 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edge.engine.native.backend import NativeBackend
+from edge.engine.native.graph import read_graph
+from edge.engine.native.lowering import lower
 from edge.engine.network import Network
-from edge.engine.onnx_runtime import import_onnxruntime
-from engine.qdq import Builder, assert_within_a_step, float_input_layer, run_everywhere, small_detector
+from engine.qdq import (
+    Builder,
+    assert_close_to_onnx_runtime,
+    assert_within_a_step,
+    attentive_classifier,
+    float_input_layer,
+    run_everywhere,
+    small_detector,
+)
 
 PICTURES = np.random.default_rng(1).integers(0, 256, (2, 40, 56, 1), np.uint8)
-
-
-def assert_close_to_onnx_runtime(path, *inputs):
-    """A step's difference in one layer may grow in the next, so a deep graph gets a looser bound."""
-    expected = Network(path, "onnxruntime").run(*inputs)
-    for actual, wanted in zip(run_everywhere(path, *inputs), expected, strict=True):
-        assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
-        assert len(np.unique(wanted)) > 20, "the graph has saturated, and would hide mistakes"
-        assert np.abs(actual - wanted).mean() < 0.002 * np.ptp(wanted)
 
 
 @pytest.mark.parametrize("activations", ["uint8", "int8"])
 @pytest.mark.parametrize("weights", ["full", "7bit"])
 def test_detector_matches_onnx_runtime(tmp_path, activations, weights):
-    assert_close_to_onnx_runtime(
-        small_detector(tmp_path / "m.onnx", activations=activations, weights=weights), PICTURES
-    )
+    path = small_detector(tmp_path / "m.onnx", activations=activations, weights=weights)
+    assert_close_to_onnx_runtime(path, PICTURES)
 
 
 @pytest.mark.parametrize("threads", [2, 3, 16])
@@ -104,41 +103,51 @@ def test_max_pool_after_a_falling_function(tmp_path):
     assert_within_a_step(net.save(tmp_path / "m.onnx", y), y.scale, net.codes(1, 4, 6, 6))
 
 
-@pytest.mark.filterwarnings("ignore")
+def steps_of(path, shape):
+    return [kind for kind, *_ in lower(read_graph(path.read_bytes()), [shape]).steps]
+
+
+@pytest.mark.parametrize("activations", ["uint8", "int8"])
+def test_classifier_matches_onnx_runtime(tmp_path, activations):
+    assert_close_to_onnx_runtime(attentive_classifier(tmp_path / "m.onnx", activations=activations), PICTURES)
+
+
+@pytest.mark.parametrize("growth", [16, 24])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_chain_of_concatenations_shares_one_tensor(tmp_path, growth, threads):
+    net = Builder(weights="7bit")
+    x = net.input(32, zero_level=0)
+    for _ in range(6):
+        grown = net.conv(net.conv(x, 32, gain=2, zero_level=0), growth, (3, 3), zero_level=0, pads=[1] * 4)
+        x = net.apply("Concat", x, grown, axis=1, scale=x.scale, zero_level=0)
+    path, codes = net.save(tmp_path / "m.onnx", x, net.separable(x, 16)), net.codes(1, 32, 12, 19)
+    assert_close_to_onnx_runtime(path, codes)
+    assert_array_equal(Network(path, threads=threads).run(codes)[1], Network(path).run(codes)[1])
+    if growth == 16:
+        backend = NativeBackend(path.read_bytes(), "scalar", 1)
+        backend.run([np.zeros((1, 32, 64, 256), np.uint8)])
+        assert backend.plans[(1, 32, 64, 256),].plan.bytes < 1.7 * x.channels * 64 * 256
+
+
 @pytest.mark.parametrize(
-    ("activations", "weights", "per_channel"),
-    [("QInt8", "QInt8", True), ("QUInt8", "QInt8", False), ("QUInt8", "QUInt8", False)],
+    ("height", "phases", "folds"),
+    [(12, (0, 1), True), (12, (1, 0), True), (12, (0, 0), False), (13, (0, 0), False)],
 )
-def test_what_torch_and_the_onnx_runtime_quantiser_write(tmp_path, activations, weights, per_channel):
-    import_onnxruntime()
-    import torch
-    from onnxruntime.quantization import QuantType, quantize_static
-    from torch import nn
+def test_focus_folds_into_the_convolution_after_it(tmp_path, height, phases, folds):
+    net = Builder()
+    x = net.input(3, zero_level=7)
+    cuts = [([row, column], [99, 99], [2, 3], [2, 2]) for row in phases for column in (0, 1)]
+    slices = [net.node("Slice", x.name, *map(net.constant, cut)) for cut in cuts]
+    focus = net.requantize(net.node("Concat", *slices, axis=1), 12, x.scale, zero_level=7)
+    y = net.conv(focus, 8, (3, 3), zero_level=128, strides=[2, 1], pads=[1] * 4)
+    path, codes = net.save(tmp_path / "m.onnx", y), net.codes(1, 3, height, 18)
+    assert_within_a_step(path, y.scale, codes)
+    assert ("gather" not in steps_of(path, codes.shape)) == folds
 
-    class Net(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.stem = nn.Sequential(nn.Conv2d(3, 10, 3, 2, 1), nn.ReLU6())
-            self.block = nn.Sequential(nn.Conv2d(10, 10, 3, 1, 1, groups=10), nn.ReLU(), nn.Conv2d(10, 10, 1))
-            self.down = nn.Sequential(
-                nn.MaxPool2d(2), nn.Conv2d(10, 20, 3, padding=1, bias=False), nn.LeakyReLU(0.1)
-            )
-            self.head = nn.Conv2d(30, 4, 1)
 
-        def forward(self, x):
-            x = self.stem(x)
-            x = x + self.block(x)
-            up = nn.functional.interpolate(self.down(x), size=x.shape[2:])
-            return self.head(torch.cat([x, up], 1)).sigmoid().permute(0, 2, 3, 1)
-
-    torch.manual_seed(0)
-    x = torch.randn(1, 3, 38, 50)
-    axes = {"x": {2: "h", 3: "w"}}
-    torch.onnx.export(
-        Net().eval(), (x,), tmp_path / "float.onnx", input_names=["x"], dynamic_axes=axes, dynamo=False
-    )
-    batches = iter([{"x": x.numpy()}, None])
-    reader = type("Reader", (), {"get_next": lambda self: next(batches)})()
-    types = {"activation_type": QuantType[activations], "weight_type": QuantType[weights]}
-    quantize_static(tmp_path / "float.onnx", tmp_path / "m.onnx", reader, per_channel=per_channel, **types)
-    assert_close_to_onnx_runtime(tmp_path / "m.onnx", x.numpy()[:, :, 3:, 1:])
+def test_an_activation_comes_before_upsampling_and_after_pooling(tmp_path):
+    net = Builder()
+    x = net.apply("LeakyRelu", net.conv(net.input(16), 16, zero_level=128), zero_level=30)
+    pooled = net.apply("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])
+    path = net.save(tmp_path / "m.onnx", net.conv(net.upsample(pooled), 16))
+    assert steps_of(path, (1, 16, 8, 8))[1:-1] == ["dense", "max_pool", "look_up", "gather", "dense"]

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from edge.engine.native.backend import MAX_PLANS, NativeBackend
-from edge.engine.network import BACKENDS, Network
+from edge.engine.network import Network
 from edge.errors import InputError, ModelError, SettingError
 from engine.qdq import Builder, small_detector
 
@@ -24,9 +24,9 @@ def detector(tmp_path_factory):
 @pytest.mark.parametrize("operator", ["Softmax", "Resize"])
 def test_what_the_engine_lacks_is_named_and_goes_to_onnx_runtime(tmp_path, caplog, operator):
     net = Builder()
-    bilinear = {"constants": ["", net.constant([1, 1, 2, 2], "float32")], "mode": "linear"}
+    bicubic = {"constants": ["", net.constant([1, 1, 2, 2], "float32")], "mode": "cubic"}
     path = net.save(
-        tmp_path / "m.onnx", net.apply(operator, net.input(2), **(bilinear if operator == "Resize" else {}))
+        tmp_path / "m.onnx", net.apply(operator, net.input(2), **(bicubic if operator == "Resize" else {}))
     )
     with pytest.raises(ModelError, match=rf"m\.onnx: .*{operator}"):
         Network(path, "native")
@@ -46,7 +46,7 @@ def test_the_native_backend_imports_neither_onnx_nor_onnx_runtime(detector):
     assert printed.strip() == "native None set()"
 
 
-@pytest.mark.parametrize("backend", [None, *BACKENDS])
+@pytest.mark.parametrize("backend", [None, "native", "onnxruntime"])
 @pytest.mark.parametrize("content", [None, b"", b"not a model\n", "half"])
 def test_a_file_that_is_no_model(tmp_path, detector, backend, content):
     path = tmp_path / "bad.onnx"
@@ -62,7 +62,7 @@ def test_bad_settings(detector, setting):
         Network(detector, **setting)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", ["native", "onnxruntime"])
 @pytest.mark.parametrize(
     "inputs",
     [

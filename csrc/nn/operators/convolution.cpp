@@ -1,6 +1,5 @@
 // Dense, pointwise and depthwise convolution. Weights come as [output][row][column][input].
 #include <algorithm>
-#include <cstring>
 
 #include "nn/operators/filter.h"
 #include "nn/operators/window.h"
@@ -12,181 +11,229 @@ struct Tap {
   int row, column;
 };
 
-// Any window, dense or depthwise: the kernel reads its taps from padded copies of the input rows.
-class PaddedConvolution : public Operator {
- public:
-  PaddedConvolution(const Recipe& recipe, const Window& window, Filter filter, const std::vector<Tap>& taps)
-      : filter_(std::move(filter)),
-        rows_(window, recipe.kernels, recipe.level("input_zero_point"), filter_.kernel().input_bytes),
-        own_row_(window.down.size == 1 && window.down.stride == 1 && window.down.pad == 0) {
-    recipe.budget.spend(filter_.passes() * taps.size() * sizeof(size_t));
-    for (int pass = 0; pass < filter_.passes(); ++pass)
-      for (const Tap& tap : taps) offsets_.push_back(rows_.offset(tap.row, tap.column));
-  }
-
-  void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
-    rows_.fill(inputs[0], y, scratch);
-    const auto taps = reinterpret_cast<const uint8_t**>(scratch + rows_.bytes());
-    for (size_t i = 0; i < offsets_.size(); ++i) taps[i] = scratch + offsets_[i];
-    filter_.kernel().run(filter_.row(taps, offsets_.size(), rows_.tap_stride(), output.row(y)));
-  }
-
-  bool reads_only_own_row() const override { return own_row_; }
-  size_t scratch_bytes() const override { return rows_.bytes() + offsets_.size() * sizeof(uint8_t*); }
-
- private:
-  Filter filter_;
-  PaddedRows rows_;
-  std::vector<size_t> offsets_;
-  bool own_row_;
+// A filter for the stretches of a row where the input is near its zero point.
+struct QuietFilter {
+  Filter filter;
+  const QuietKernel* kernel;
+  int centre, limit;
 };
 
-// Reads its input where it lies. Where there is a quiet kernel, that takes the stretches which it can.
-class Pointwise : public Operator {
+// Any window, dense or depthwise.
+class Convolution : public Operator {
  public:
-  Pointwise(const Recipe& recipe, Filter filter)
-      : kernels_(recipe.kernels),
-        input_(recipe.input(0)),
-        pitch_(input_.pitch()),
-        filter_(std::move(filter)) {
-    const QuietKernel* quiet = kernels_.quiet;
-    if (!quiet || pitch_ % quiet->filter.depth || recipe.level("input_zero_point") > kHighestQuietZero)
-      return;
-    const auto order = [&](int position) { return position < input_.channels ? position : -1; };
-    quiet_filter_ = Filter::pack(recipe, quiet->filter, input_.channels, pitch_ / quiet->filter.depth, order);
-    quiet_limit_ = quiet_filter_.value().least(quiet->limit);
-  }
-
-  static bool suits(const Window& window, const Filter& filter) {
-    const auto stays = [](const Slide& slide) {
-      return slide.size == 1 && slide.stride == 1 && slide.pad == 0;
-    };
-    return stays(window.down) && stays(window.across) && window.input.same_size(window.output) &&
-           filter.passes() == 1;
+  Convolution(const Weights& weights, const Window& window, const std::vector<Tap>& taps, Filter filter,
+              std::optional<QuietFilter> quiet = std::nullopt)
+      : kernels_(weights.recipe.kernels),
+        window_(window),
+        rows_(window, kernels_, weights.recipe.level("input_zero_point")),
+        out_stride_(window.output.stride()),
+        filter_(std::move(filter)),
+        quiet_(std::move(quiet)) {
+    weights.recipe.budget.spend(weights.passes * taps.size() * sizeof(size_t));
+    for (int pass = 0; pass < weights.passes; ++pass)
+      for (const Tap& tap : taps)
+        offsets_.push_back(tap.row * rows_.row_bytes() +
+                           tap.column * window.across.dilation * rows_.pixel_bytes());
+    widened_at_ = rows_.bytes();
+    taps_at_ = widened_at_ + (filter_.kernel().input_bytes == 2 ? 2 * rows_.bytes() : 0);
+    flags_at_ = taps_at_ + offsets_.size() * sizeof(uint8_t*);
   }
 
   void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
-    const uint8_t* in = inputs[0].row(y);
-    if (!quiet_filter_) return run_stretch(filter_, in, input_.width, output.row(y), scratch);
-    uint8_t* loud = scratch + widened_bytes();
-    kernels_.quiet->find_loud(in, pitch_, input_.width, quiet_limit_, loud);
-    for (int first = 0, end = 0; first < input_.width; first = end) {
-      const uint8_t is_loud = loud[first / kQuietPixels];
-      while (end < input_.width && loud[end / kQuietPixels] == is_loud) end += kQuietPixels;
-      run_stretch(is_loud ? filter_ : *quiet_filter_, in + first * pitch_,
-                  std::min(end, input_.width) - first, output.row(y) + first * output.pixel_stride, scratch);
+    const uint8_t* rows = rows_.fetch(inputs[0], y, scratch);
+    const int width = window_.output.width;
+    if (!quiet_) return run_stretch(filter_, rows, 0, width, output.row(y), scratch);
+    uint8_t* loud = scratch + flags_at_;
+    if (!find_loud(rows, loud)) return run_stretch(quiet_->filter, rows, 0, width, output.row(y), scratch);
+    for (int first = 0, end = 0; first < width; first = end) {
+      const bool is_loud = sees_loud(loud, first);
+      do end = std::min(end + kQuietPixels, width);
+      while (end < width && sees_loud(loud, end) == is_loud);
+      run_stretch(is_loud ? filter_ : quiet_->filter, rows, first, end, output.row(y), scratch);
     }
   }
 
-  size_t scratch_bytes() const override { return widened_bytes() + input_.width; }
+  bool reads_only_own_row() const override {
+    return window_.down.size == 1 && window_.down.stride == 1 && window_.down.pad == 0;
+  }
+  size_t scratch_bytes() const override { return flags_at_ + flag_count(); }
 
  private:
-  static constexpr int kHighestQuietZero = 32;  // Above this, the zeros alone are loud.
+  int flag_count() const { return (rows_.width() + kQuietPixels - 1) / kQuietPixels; }
 
-  size_t widened_bytes() const { return filter_.kernel().input_bytes == 2 ? 2 * input_.row_bytes() : 0; }
+  bool find_loud(const uint8_t* rows, uint8_t* loud) const {
+    std::fill_n(loud, flag_count(), 0);
+    bool any = false;
+    for (int row = 0; row < window_.down.size; ++row)
+      any |= quiet_->kernel->find_loud({rows + row * rows_.row_bytes(), rows_.pixel_bytes()}, rows_.width(),
+                                       window_.input.blocks(), quiet_->centre, quiet_->limit, loud);
+    return any;
+  }
 
-  void run_stretch(const Filter& filter, const uint8_t* in, int width, uint8_t* out, uint8_t* scratch) const {
-    const FilterKernel& kernel = filter.kernel();
-    if (kernel.input_bytes == 2) {
-      kernels_.widen(in, width * pitch_, reinterpret_cast<uint16_t*>(scratch));
-      in = scratch;
+  // Whether the windows of kQuietPixels outputs, from x on, cover a loud input.
+  bool sees_loud(const uint8_t* loud, int x) const {
+    const int end = std::min(window_.across.covered(x + kQuietPixels), rows_.width());
+    for (int column = x * window_.across.stride; column < end; column += kQuietPixels)
+      if (loud[column / kQuietPixels]) return true;
+    return false;
+  }
+
+  void run_stretch(const Filter& filter, const uint8_t* rows, int first, int end, uint8_t* out,
+                   uint8_t* scratch) const {
+    const int input_bytes = filter.kernel().input_bytes;
+    const ptrdiff_t tap_stride = window_.across.stride * rows_.pixel_bytes();
+    rows += first * tap_stride;
+    if (input_bytes == 2) {
+      const size_t count =
+          (window_.across.covered(end - first) - 1) * rows_.pixel_bytes() + window_.input.pitch();
+      for (size_t at = 0; at < rows_.bytes(); at += rows_.row_bytes())
+        kernels_.widen(rows + at, count, reinterpret_cast<uint16_t*>(scratch + widened_at_) + at);
+      rows = scratch + widened_at_;
     }
-    FilterRow row = filter.row(&in, 1, pitch_ * kernel.input_bytes, out);
-    row.width = width;
-    kernel.run(row);
+    const auto taps = reinterpret_cast<const uint8_t**>(scratch + taps_at_);
+    for (size_t i = 0; i < offsets_.size(); ++i) taps[i] = rows + offsets_[i] * input_bytes;
+    filter.kernel().run(
+        filter.row(taps, offsets_.size(), tap_stride * input_bytes,
+                   {out + first * out_stride_, out_stride_, end - first, window_.output.blocks()}));
   }
 
   const Kernels& kernels_;
-  Tensor input_;
-  ptrdiff_t pitch_;
+  Window window_;
+  PaddedRows rows_;
+  ptrdiff_t out_stride_;
   Filter filter_;
-  std::optional<Filter> quiet_filter_;
-  int quiet_limit_ = 0;
+  std::optional<QuietFilter> quiet_;
+  std::vector<size_t> offsets_;
+  size_t widened_at_, taps_at_, flags_at_;  // In the scratch, after the rows.
 };
 
 // Reads its input where it lies, and each column of it only once.
 class Depthwise3x3 : public Operator {
  public:
-  Depthwise3x3(const Recipe& recipe, const Window& window, Filter filter)
-      : kernels_(recipe.kernels),
+  Depthwise3x3(const Recipe& recipe, const Window& window, const SweepKernel& kernel, Filter filter)
+      : kernel_(kernel),
         window_(window),
         filter_(std::move(filter)),
         padding_(recipe.budget.allocate(window.input.row_bytes())) {
-    std::memset(padding_.data(), recipe.level("input_zero_point") ^ kernels_.flip, window.input.row_bytes());
+    std::fill_n(padding_.data(), window.input.row_bytes(),
+                recipe.level("input_zero_point") ^ recipe.kernels.flip);
   }
 
-  static bool suits(const Window& window, const Filter& filter) {
-    return window.down.size == 3 && window.across.size == 3 && window.across.stride <= 2 &&
-           window.across.dilation == 1 && window.across.pad <= 1 && filter.passes() == 1;
+  static bool suits(const Window& window, const Weights& weights) {
+    const Slide& across = window.across;
+    return window.down.size == 3 && across.size == 3 && across.stride <= (across.dilation == 1 ? 2 : 1) &&
+           (across.pad == 0 || across.pad == across.dilation) && weights.passes == 1;
   }
 
+  // A dilated row is several plain ones, interleaved.
   void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
-    const uint8_t* rows[3];
-    for (int tap = 0; tap < 3; ++tap) {
-      const uint8_t* row = window_.input_row(inputs[0], y, tap);
-      rows[tap] = row ? row : padding_.data();
+    const int phases = window_.across.dilation;
+    const ptrdiff_t stride = inputs[0].pixel_stride;
+    for (int phase = 0; phase < std::min(phases, window_.output.width); ++phase) {
+      const auto count = [&](int width) { return (width - phase + phases - 1) / phases; };
+      const uint8_t* rows[3];
+      for (int tap = 0; tap < 3; ++tap) {
+        const uint8_t* row = window_.input_row(inputs[0], y, tap);
+        rows[tap] = (row ? row : padding_.data()) + phase * stride;
+      }
+      const Target out = {output.row(y) + phase * output.pixel_stride, phases * output.pixel_stride,
+                          count(window_.output.width), window_.output.blocks()};
+      kernel_.run(filter_.row(rows, 3, phases * stride, out), window_.across.stride, window_.across.pad > 0,
+                  count(window_.input.width), padding_.data());
     }
-    kernels_.depthwise_3x3(filter_.row(rows, 3, 0, output.row(y)), window_.across, window_.input.width,
-                           padding_.data());
   }
 
   bool reads_only_own_row() const override { return false; }
 
  private:
-  const Kernels& kernels_;
+  const SweepKernel& kernel_;
   Window window_;
   Filter filter_;
   Buffer padding_;
 };
 
+// Without dilation, a row of a dense window is one stretch of memory, and so one tap.
+class DenseTaps {
+ public:
+  explicit DenseTaps(const Window& window)
+      : input_(window.input), columns_(window.across.dilation == 1 ? window.across.size : 1) {
+    for (int row = 0; row < window.down.size; ++row)
+      for (int column = 0; column < window.across.size; column += columns_) taps.push_back({row, column});
+  }
+
+  size_t length(const FilterKernel& kernel) const {
+    return round_up((columns_ - 1) * input_.pitch() + input_.channels, kernel.depth);
+  }
+
+  std::vector<int> order(const FilterKernel& kernel) const {
+    std::vector<int> order(taps.size() * length(kernel), -1);
+    int next = 0;
+    for (size_t tap = 0; tap < order.size(); tap += length(kernel))
+      for (int column = 0; column < columns_; ++column)
+        for (int channel = 0; channel < input_.channels; ++channel)
+          order[tap + column * input_.pitch() + channel] = next++;
+    return order;
+  }
+
+  std::vector<Tap> taps;
+
+ private:
+  Tensor input_;
+  int columns_;
+};
+
+std::optional<QuietFilter> pack_quiet(const Weights& weights, const Window& window, const DenseTaps& taps) {
+  if (window.input.storage != Storage::kBlocked) return std::nullopt;
+  const int centre = weights.recipe.level("input_zero_point");
+  for (const QuietKernel& kernel : weights.recipe.kernels.quiet) {
+    if (window.input.pitch() % kernel.filter.depth || (centre && !kernel.any_centre)) continue;
+    auto filter = Filter::pack(weights, kernel.filter, centre, taps.order(kernel.filter));
+    if (!filter) break;
+    const int limit = filter->least(kernel.limit);
+    return QuietFilter{std::move(*filter), &kernel, centre, limit};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 OperatorPtr make_dense(const Recipe& recipe) {
   const Window window(recipe);
-  const int channels = window.input.channels, pitch = window.input.pitch();
-  // Without dilation, a row of the window is one stretch of memory, and so one tap.
-  const int columns_per_tap = window.across.dilation == 1 ? window.across.size : 1;
-  const int tap_length = (columns_per_tap - 1) * pitch + channels;
-  std::vector<Tap> taps;
-  for (int row = 0; row < window.down.size; ++row)
-    for (int column = 0; column < window.across.size; column += columns_per_tap)
-      taps.push_back({row, column});
-
-  const FilterKernel* const last = recipe.kernels.dense + recipe.kernels.dense_count - 1;
-  for (const FilterKernel* kernel = recipe.kernels.dense; kernel <= last; ++kernel) {
-    const int padded_length = round_up(tap_length, kernel->depth);
-    const bool wasteful = 3 * padded_length > 4 * static_cast<int>(round_up(tap_length, last->depth));
-    if (wasteful) continue;
-    const auto order = [&](int position) {
-      const int tap = position / padded_length, along = position % padded_length;
-      if (along >= tap_length || along % pitch >= channels) return -1;
-      return (tap * columns_per_tap + along / pitch) * channels + along % pitch;
-    };
-    auto filter = Filter::pack(recipe, *kernel, static_cast<size_t>(window.taps()) * channels,
-                               taps.size() * (padded_length / kernel->depth), order);
-    if (!filter) continue;
-    if (Pointwise::suits(window, *filter)) return std::make_unique<Pointwise>(recipe, std::move(*filter));
-    return std::make_unique<PaddedConvolution>(recipe, window, std::move(*filter), taps);
+  const Weights weights(recipe, window.output, static_cast<size_t>(window.taps()) * window.input.channels);
+  const DenseTaps taps(window);
+  const size_t shortest = taps.length(recipe.kernels.dense.end()[-1]);
+  for (const FilterKernel& kernel : recipe.kernels.dense) {
+    if (3 * taps.length(kernel) > 4 * shortest) continue;  // Too much of its work would be on padding.
+    if (auto filter = Filter::pack(weights, kernel, kernel.centre, taps.order(kernel)))
+      return std::make_unique<Convolution>(weights, window, taps.taps, std::move(*filter),
+                                           pack_quiet(weights, window, taps));
   }
   throw std::logic_error("the last dense kernel must take any weights");
 }
 
 OperatorPtr make_depthwise(const Recipe& recipe) {
   const Window window(recipe);
-  require(recipe.blocked_input(0).channels == window.output.channels, "it cannot change the channel count");
-  const FilterKernel& kernel = recipe.kernels.depthwise;
+  require(recipe.blocked_input(0).channels == recipe.blocked_output().channels,
+          "it cannot change the channel count");
+  const Weights weights(recipe, window.output, window.taps());
   std::vector<Tap> taps;
-  for (int column = 0; column < window.across.size; ++column)
-    for (int row = 0; row < window.down.size; ++row) taps.push_back({row, column});
-  taps.resize(round_up(taps.size(), kernel.depth), Tap{0, 0});
+  std::vector<int> order;
+  for (int column = 0; column < window.across.size; ++column) {
+    for (int row = 0; row < window.down.size; ++row) {
+      taps.push_back({row, column});
+      order.push_back(row * window.across.size + column);
+    }
+  }
+  if (Depthwise3x3::suits(window, weights))
+    for (const SweepKernel& kernel : recipe.kernels.sweeps)
+      if (auto filter = Filter::pack(weights, kernel.filter, kernel.filter.centre, order))
+        return std::make_unique<Depthwise3x3>(recipe, window, kernel, std::move(*filter));
 
-  const auto order = [&](int position) {
-    return position < window.taps() ? taps[position].row * window.across.size + taps[position].column : -1;
-  };
-  Filter filter = Filter::pack(recipe, kernel, window.taps(), taps.size() / kernel.depth, order).value();
-  if (Depthwise3x3::suits(window, filter))
-    return std::make_unique<Depthwise3x3>(recipe, window, std::move(filter));
-  return std::make_unique<PaddedConvolution>(recipe, window, std::move(filter), taps);
+  const FilterKernel& kernel = recipe.kernels.depthwise;
+  taps.resize(round_up(taps.size(), kernel.depth), Tap{0, 0});
+  order.resize(taps.size(), -1);
+  return std::make_unique<Convolution>(weights, window, taps,
+                                       Filter::pack(weights, kernel, kernel.centre, order).value());
 }
 
 }  // namespace edge::nn

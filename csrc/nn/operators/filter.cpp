@@ -1,37 +1,21 @@
 #include "nn/operators/filter.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
-#include <limits>
 
 namespace edge::nn {
 namespace {
 
 constexpr int kMaxWeight = 127;
 constexpr size_t kMaxWeightsPerChannel = 1 << 22;
+constexpr float kDirectStart = 0x1p23;
+constexpr int32_t kDirectStartBits = 0x4B000000;
+constexpr double kSmall = 32000;  // What round_small can take.
 
-// Folds the input's zero point into the bias, so that kernels multiply the stored bytes as they are.
-void write_headers(const Recipe& recipe, const std::vector<int32_t>& weights, int centre, uint8_t* packed,
-                   size_t block_bytes) {
-  using Limits = std::numeric_limits<int32_t>;
-  const int channels = recipe.output().channels;
-  const size_t weight_count = weights.size() / channels;
-  const auto& bias = recipe.integers("bias", Limits::min(), Limits::max(), channels);
-  const auto& scale = recipe.reals("scale", channels);
-  const int shift = centre - recipe.level("input_zero_point");
-  for (int channel = 0; channel < channels; ++channel) {
-    int64_t sum = 0, magnitude = 0;
-    for (size_t i = channel * weight_count; i < (channel + 1) * weight_count; ++i) {
-      sum += weights[i];
-      magnitude += std::abs(weights[i]);
-    }
-    // Instruction sets disagree on a float that does not fit in 32 bits.
-    const double largest = std::min(0x1p31, 255.0 * magnitude + std::abs(static_cast<double>(bias[channel])));
-    require(largest * std::abs(scale[channel]) <= 0x1p30, "its scales are out of all proportion");
-    auto* header = reinterpret_cast<BlockHeader*>(packed + channel / kBlock * block_bytes);
-    header->bias[channel % kBlock] = static_cast<int32_t>(bias[channel] + shift * sum);
-    header->scale[channel % kBlock] = scale[channel];
-  }
+size_t check_count(size_t count) {
+  require(count <= kMaxWeightsPerChannel, "its filter is too large");
+  return count;
 }
 
 // What is left of a weight for this pass, when each earlier one took as much as it could.
@@ -40,73 +24,92 @@ int8_t share(int weight, int pass) {
   return std::clamp(weight - taken, -kMaxWeight, kMaxWeight);
 }
 
-int count_passes(const std::vector<int32_t>& weights) {
-  int largest = 1;
-  for (const int weight : weights) largest = std::max(largest, std::abs(weight));
-  return (largest + kMaxWeight - 1) / kMaxWeight;
+// Folds the input's zero point into the bias, so that kernels multiply the stored bytes as they are.
+void write_lane(const Weights& weights, int channel, int shift, BlockHeader& header, int lane) {
+  const int32_t start = weights.direct ? kDirectStartBits : 0;
+  header.bias[lane] = static_cast<int32_t>(shift * weights.sums[channel] + weights.bias[channel] + start);
+  header.scale[lane] = weights.scales[channel];
+  header.offset[lane] = -kDirectStart * weights.scales[channel];
 }
 
 }  // namespace
 
-std::optional<Filter> Filter::pack(const Recipe& recipe, const FilterKernel& kernel, size_t weight_count,
-                                   size_t steps, const Order& order) {
-  require(steps * kernel.depth <= kMaxWeightsPerChannel, "its filter is too large");
-  const Tensor& output = recipe.output();
-  const auto& weights = recipe.integers("weights", -255, 255, output.channels * weight_count);
-  const int blocks = output.pitch() / kBlock;
+Weights::Weights(const Recipe& recipe, const Tensor& output, size_t count)
+    : recipe(recipe),
+      output(output),
+      count(check_count(count)),
+      values(recipe.integers("weights", -255, 255, output.channels * count)),
+      bias(recipe.integers("bias", INT32_MIN, INT32_MAX, output.channels)),
+      scales(recipe.reals("scale", output.channels)),
+      direct(recipe.level("zero_point") == 0) {
+  int largest = 1;
+  for (int index = 0; index < output.channels; ++index) {
+    int sum = 0, magnitude = 0;
+    for (const int32_t *weight = &values[index * count], *end = weight + count; weight < end; ++weight) {
+      sum += *weight;
+      magnitude += std::abs(*weight);
+      largest = std::max(largest, std::abs(*weight));
+    }
+    sums.push_back(sum);
+    const double reach = std::min(0x1p31, 255.0 * magnitude + std::abs(static_cast<double>(bias[index])));
+    // Instruction sets disagree on a float that does not fit in 32 bits.
+    require(reach * std::abs(scales[index]) <= 0x1p30, "its scales are out of all proportion");
+    direct &= scales[index] >= 0 && reach < kDirectStart && reach * scales[index] < kSmall;
+  }
+  passes = (largest + kMaxWeight - 1) / kMaxWeight;
+}
 
+std::optional<Filter> Filter::pack(const Weights& weights, const FilterKernel& kernel, int centre,
+                                   const std::vector<int>& order) {
+  const Recipe& recipe = weights.recipe;
+  const size_t length = order.size(), depth = kernel.depth, steps = length / depth;
   Filter filter;
   filter.kernel_ = &kernel;
-  filter.passes_ = count_passes(weights);
-  filter.block_steps_ = filter.passes_ * steps;
-  const size_t block_bytes =
-      sizeof(BlockHeader) + round_up(filter.block_steps_ * kernel.packed_bytes, kCacheLine);
-  filter.packed_ = recipe.budget.allocate(blocks * block_bytes);
-  write_headers(recipe, weights, kernel.centre, filter.packed_.data(), block_bytes);
+  filter.direct_ = weights.direct;
+  filter.zero_point_ = recipe.level("zero_point");
+  filter.blocks_ = weights.output.blocks();
+  filter.block_steps_ = weights.passes * steps;
+  filter.block_bytes_ =
+      sizeof(BlockHeader) + round_up(weights.passes * steps * kernel.packed_bytes, kCacheLine);
+  Budget budget = recipe.budget;  // Spent only if the kernel takes the weights.
+  filter.packed_ = budget.allocate(filter.blocks_ * filter.block_bytes_);
 
-  std::vector<int> sources(kernel.depth);
-  std::vector<int8_t> tile(kBlock * kernel.depth);
-  for (size_t step = 0; step < filter.block_steps_; ++step) {
-    const int pass = step / steps;
-    for (int k = 0; k < kernel.depth; ++k) sources[k] = order(step % steps * kernel.depth + k);
-    for (int block = 0; block < blocks; ++block) {
-      int8_t* next = tile.data();
-      for (int channel = block * kBlock; channel < (block + 1) * kBlock; ++channel)
-        for (const int source : sources)
-          *next++ = channel < output.channels && source >= 0
-                        ? share(weights[channel * weight_count + source], pass)
-                        : 0;
-      uint8_t* to = filter.packed_.data() + block * block_bytes + sizeof(BlockHeader);
-      if (!kernel.pack(tile.data(), to + step * kernel.packed_bytes)) return std::nullopt;
+  const int shift = centre - recipe.level("input_zero_point");
+  std::vector<int8_t> tiles(kBlock * length);  // [step][lane][depth]
+  for (int block = 0; block < filter.blocks_; ++block) {
+    uint8_t* to = filter.packed_.data() + block * filter.block_bytes_;
+    auto& header = *reinterpret_cast<BlockHeader*>(to);
+    to += sizeof header;
+    for (int pass = 0; pass < weights.passes; ++pass) {
+      if (block + 1 == filter.blocks_) std::fill(tiles.begin(), tiles.end(), 0);
+      for (int lane = 0; lane < kBlock; ++lane) {
+        const int channel = block * kBlock + recipe.kernels.lane_channels[lane];
+        if (channel >= weights.output.channels) continue;
+        write_lane(weights, channel, shift, header, lane);
+        const int32_t* values = &weights.values[channel * weights.count];
+        const int* source = order.data();
+        const bool whole = weights.passes == 1;
+        for (int8_t *tile = &tiles[lane * depth], *end = tile + kBlock * length; tile < end;
+             tile += kBlock * depth)
+          for (size_t k = 0; k < depth; ++k, ++source)
+            tile[k] = *source < 0 ? 0 : whole ? values[*source] : share(values[*source], pass);
+      }
+      for (size_t step = 0; step < steps; ++step, to += kernel.packed_bytes)
+        if (!kernel.pack(&tiles[step * kBlock * depth], centre, to)) return std::nullopt;
     }
   }
-
-  filter.fixed_.filter = filter.packed_.data();
-  filter.fixed_.block_bytes = block_bytes;
-  filter.fixed_.blocks = blocks;
-  filter.fixed_.zero_point = recipe.level("zero_point");
-  filter.fixed_.width = output.width;
+  recipe.budget = budget;
   return filter;
 }
 
 int Filter::least(int (*limit)(const void* packed)) const {
-  int least = std::numeric_limits<int>::max();
-  for (int block = 0; block < fixed_.blocks; ++block) {
-    const uint8_t* weights = fixed_.filter + block * fixed_.block_bytes + sizeof(BlockHeader);
-    for (size_t step = 0; step < block_steps_; ++step)
-      least = std::min(least, limit(weights + step * kernel_->packed_bytes));
+  int least = INT_MAX;
+  for (int block = 0; block < blocks_; ++block) {
+    const uint8_t* weights = packed_.data() + block * block_bytes_ + sizeof(BlockHeader);
+    for (int step = 0; step < block_steps_; ++step, weights += kernel_->packed_bytes)
+      least = std::min(least, limit(weights));
   }
   return least;
-}
-
-FilterRow Filter::row(const uint8_t* const* taps, int tap_count, ptrdiff_t tap_stride, uint8_t* out) const {
-  FilterRow row = fixed_;
-  row.taps = taps;
-  row.tap_count = tap_count;
-  row.tap_stride = tap_stride;
-  row.steps = block_steps_ / tap_count;
-  row.out = out;
-  return row;
 }
 
 }  // namespace edge::nn

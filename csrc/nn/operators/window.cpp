@@ -1,7 +1,6 @@
 #include "nn/operators/window.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace edge::nn {
 namespace {
@@ -14,14 +13,19 @@ Slide read_slide(const Recipe& recipe, int axis) {
           read("pad", 0, kMaxSide)};
 }
 
+Tensor as_blocks(const Tensor& tensor) {
+  if (tensor.storage != Storage::kTight) return tensor;
+  return {tensor.height, static_cast<int>(tensor.row_bytes() / kBlock), kBlock, Storage::kBlocked};
+}
+
 }  // namespace
 
 Window::Window(const Recipe& recipe)
-    : input(recipe.input(0)),
-      output(recipe.blocked_output()),
+    : input(recipe.own_input(0)),
+      output(as_blocks(recipe.own_output())),
       down(read_slide(recipe, 0)),
       across(read_slide(recipe, 1)) {
-  require(!input.is_callers(), "it cannot read the caller's array");
+  require(output.width <= kMaxSide, "its output is too wide");
 }
 
 const uint8_t* Window::input_row(const View& view, int y, int tap) const {
@@ -29,46 +33,35 @@ const uint8_t* Window::input_row(const View& view, int y, int tap) const {
   return 0 <= row && row < input.height ? view.row(row) : nullptr;
 }
 
-PaddedRows::PaddedRows(const Window& window, const Kernels& kernels, int zero_point, int input_bytes)
+PaddedRows::PaddedRows(const Window& window, const Kernels& kernels, int zero_point)
     : window_(window),
-      kernels_(kernels),
       padding_(zero_point ^ kernels.flip),
-      widen_(input_bytes == 2),
-      width_((window.output.width - 1) * window.across.stride + window.across.reach()),
-      pixel_bytes_(window.input.pitch() * input_bytes),
-      row_stride_(round_up(width_ * pixel_bytes_ + kSlackBytes, kCacheLine)) {}
+      width_(window.across.covered(window.output.width)),
+      in_place_(window.taps() == 1 && window.down.pad == 0 && window.across.pad == 0 &&
+                width_ <= window.input.width &&
+                window.down.covered(window.output.height) <= window.input.height),
+      pixel_bytes_(in_place_ ? window.input.stride() : window.input.pitch()),
+      row_bytes_(round_up(width_ * pixel_bytes_ + kSlackBytes, kCacheLine)) {}
 
-size_t PaddedRows::offset(int tap_row, int tap_column) const {
-  return tap_row * row_stride_ + tap_column * window_.across.dilation * pixel_bytes_;
-}
-
-void PaddedRows::pad(uint8_t* row, int first, int end) const {
-  uint8_t *const from = row + first * pixel_bytes_, *const to = row + end * pixel_bytes_;
-  if (widen_) {
-    std::fill(reinterpret_cast<uint16_t*>(from), reinterpret_cast<uint16_t*>(to), padding_);
-  } else {
-    std::fill(from, to, padding_);
-  }
-}
-
-void PaddedRows::fill(const View& input, int y, uint8_t* rows) const {
+const uint8_t* PaddedRows::fetch(const View& input, int y, uint8_t* scratch) const {
+  if (in_place_) return input.row(window_.down.first(y));
   const int first = std::min(window_.across.pad, width_);
   const int end = std::min(first + window_.input.width, width_);
-  const size_t count = static_cast<size_t>(end - first) * window_.input.pitch();
-  for (int tap = 0; tap < window_.down.size; ++tap, rows += row_stride_) {
-    const uint8_t* source = window_.input_row(input, y, tap);
-    if (!source) {
-      pad(rows, 0, width_);
-      continue;
-    }
-    pad(rows, 0, first);
-    if (widen_) {
-      kernels_.widen(source, count, reinterpret_cast<uint16_t*>(rows + first * pixel_bytes_));
+  uint8_t* row = scratch;
+  const auto pad = [&](int from, int to) {
+    std::fill(row + from * pixel_bytes_, row + to * pixel_bytes_, padding_);
+  };
+  for (int tap = 0; tap < window_.down.size; ++tap, row += row_bytes_) {
+    if (const uint8_t* source = window_.input_row(input, y, tap)) {
+      pad(0, first);
+      copy_pixels({source, input.pixel_stride}, end - first, pixel_bytes_, row + first * pixel_bytes_,
+                  pixel_bytes_);
+      pad(end, width_);
     } else {
-      std::memcpy(rows + first * pixel_bytes_, source, count);
+      pad(0, width_);
     }
-    pad(rows, end, width_);
   }
+  return scratch;
 }
 
 }  // namespace edge::nn

@@ -1,4 +1,4 @@
-// The geometry that convolution and pooling share.
+// The geometry of a convolution.
 #pragma once
 
 #include "nn/operator.h"
@@ -6,6 +6,16 @@
 namespace edge::nn {
 
 constexpr int kMaxWindow = 255;
+
+// How a window slides along one axis.
+struct Slide {
+  int size, stride, dilation, pad;
+
+  int first(int out) const { return out * stride - pad; }
+  int reach() const { return (size - 1) * dilation + 1; }
+  // How much of the padded input `count` outputs cover.
+  int covered(int count) const { return (count - 1) * stride + reach(); }
+};
 
 // The output's size is taken as given: whatever a window covers outside the input is padding.
 struct Window {
@@ -15,30 +25,31 @@ struct Window {
   // The input row under row `tap` of the window, or null outside the input.
   const uint8_t* input_row(const View& view, int y, int tap) const;
 
-  Tensor input, output;
+  Tensor input;
+  // A tight output is seen as one block wide, so the filter's 16 channels make several of its pixels.
+  Tensor output;
   Slide down, across;
 };
 
-// Copies of the input rows under a window, with padding on all sides, so that kernels need no edge cases.
+// The input rows under a window, with padding on all sides, so that kernels need no edge cases.
+// They are copies, unless the window is one pixel that never leaves the input.
 class PaddedRows {
  public:
-  // With an `input_bytes` of 2, the copies are widened.
-  PaddedRows(const Window& window, const Kernels& kernels, int zero_point, int input_bytes);
+  PaddedRows(const Window& window, const Kernels& kernels, int zero_point);
 
-  size_t bytes() const { return window_.down.size * row_stride_; }
-  size_t offset(int tap_row, int tap_column) const;
-  ptrdiff_t tap_stride() const { return window_.across.stride * pixel_bytes_; }
-  void fill(const View& input, int y, uint8_t* rows) const;
+  int width() const { return width_; }
+  ptrdiff_t pixel_bytes() const { return pixel_bytes_; }
+  size_t row_bytes() const { return row_bytes_; }
+  size_t bytes() const { return window_.down.size * row_bytes_; }
+  // Returns the first row. The others follow it.
+  const uint8_t* fetch(const View& input, int y, uint8_t* scratch) const;
 
  private:
-  void pad(uint8_t* row, int first, int end) const;
-
   Window window_;
-  const Kernels& kernels_;
   uint8_t padding_;
-  bool widen_;
   int width_;
-  size_t pixel_bytes_, row_stride_;
+  bool in_place_;
+  size_t pixel_bytes_, row_bytes_;
 };
 
 }  // namespace edge::nn

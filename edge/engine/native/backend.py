@@ -37,7 +37,9 @@ class SizedPlan:
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         outputs = [np.empty(output.shape, output.dtype) for output in self._outputs]
         self.plan.run([_view(port, inputs, outputs) for port in self._ports])
-        return outputs
+        return [
+            array.reshape(output.declared_shape) for array, output in zip(outputs, self._outputs, strict=True)
+        ]
 
 
 class NativeBackend:

@@ -33,7 +33,7 @@ def lower(graph: Graph, shapes: Sequence[Shape]) -> Program:
     with np.errstate(all="ignore"):  # Overflow saturates, or is refused when the plan is built.
         for node in graph.nodes:
             with _blaming(f"{node.operator} {node.name!r}"):
-                values[node.outputs[0]] = _lower_node(program, node, values)
+                values.update(_lower_node(program, node, values))
         for name in graph.outputs:
             with _blaming(f"output {name!r}"):
                 program.add_output(_look_up(values, name))
@@ -48,11 +48,13 @@ def _feed(index: int, declared: Input, shape: Shape) -> Value:
     return Mapped(feed, shape, LEVELS.view(declared.dtype))
 
 
-def _lower_node(program: Program, node: Node, values: dict[str, Value]) -> Value:
-    if any(node.outputs[1:]):
-        raise UnsupportedError("only its first output is supported")
+def _lower_node(program: Program, node: Node, values: dict[str, Value]) -> Iterator[tuple[str, Value]]:
     inputs = [_look_up(values, name) if name else None for name in node.inputs]
-    return RULES[node.operator](Call(program, node.operator, inputs, node.attributes))
+    result = RULES[node.operator](Call(program, node.operator, inputs, node.attributes, len(node.outputs)))
+    results = result if isinstance(result, tuple) else (result,)
+    if any(node.outputs[len(results) :]):
+        raise UnsupportedError("only its first output is supported")
+    return zip(node.outputs, results, strict=False)
 
 
 def _look_up(values: dict[str, Value], name: str) -> Value:

@@ -6,6 +6,7 @@ change the table and emit nothing; a step appears only when another operator nee
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -31,6 +32,12 @@ def to_codes(levels: Array, dtype: np.dtype[Any]) -> Array:
     return (levels ^ np.uint8(128)).view(np.int8) if dtype == np.int8 else levels
 
 
+def check_reach(steps: float) -> None:
+    """Refuse results that may not fit in 32 bits, on which instruction sets would disagree."""
+    if not steps <= 2**28:
+        raise UnsupportedError("its scales are out of all proportion")
+
+
 @dataclass(frozen=True)
 class Grid:
     """The real number that each level of an activation stands for: (level - zero_point) * scale."""
@@ -47,6 +54,12 @@ class Grid:
         reals: Array = (levels.astype(np.float32) - self.zero_point) * self.scale
         return reals
 
+    def line_to(self, other: Grid) -> tuple[float, float]:
+        """Return the factor and the offset that take our levels to the other's."""
+        factor = float(self.scale / other.scale)
+        check_reach(255 * factor)
+        return factor, other.zero_point - factor * self.zero_point
+
 
 @dataclass(frozen=True, eq=False)
 class Feed:
@@ -60,17 +73,45 @@ class Feed:
     """How a float input is quantised."""
 
 
+@dataclass(frozen=True, eq=False)
+class Picked:
+    """Some of the levels behind `base`, in a new order, not yet copied."""
+
+    base: Mapped
+    moves: tuple[Array, ...]
+    """For each channel, row and column, a (channel, row, column). An element comes from the sum of its three."""
+
+    @classmethod
+    def whole(cls, base: Mapped) -> Picked:
+        lengths = zip(base.shape[1:], np.eye(3, dtype=int), strict=True)
+        return cls(base, tuple(np.arange(length)[:, None] * unit for length, unit in lengths))
+
+    def from_origin(self) -> tuple[Array, Array, Array]:
+        """Return moves to the same places, of which the first row's and the first column's are zero."""
+        channels, rows, columns = self.moves
+        return channels + rows[0] + columns[0], rows - rows[0], columns - columns[0]
+
+
 @dataclass(frozen=True)
 class Mapped:
-    """A tensor whose elements are table[level], for the levels of a plan's tensor or of a feed."""
+    """A tensor whose elements are table[level], for the levels of a plan's tensor, a feed or a pick."""
 
-    source: int | Feed
+    source: int | Feed | Picked
     shape: Shape
     table: Array
     axes: Shape = NCHW
     """Which axis of the source each of our axes is."""
     quantized: tuple[Grid, Array] | None = None
     """Straight after DequantizeLinear: its grid, and the table of levels that it was given."""
+
+    @property
+    def is_upright(self) -> bool:
+        return self.axes == NCHW
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether one table serves every element."""
+        return self.table.size == LEVELS.size
 
 
 @dataclass(frozen=True)
@@ -80,6 +121,17 @@ class Pending:
     shape: Shape
     emit: Callable[[Grid], int]
     clamps: tuple[Callable[[Array], Array], ...] = ()
+
+
+@dataclass(frozen=True)
+class Flat:
+    """A picture as a matrix, with one row for each member of the batch."""
+
+    picture: Mapped | Pending
+
+    @property
+    def shape(self) -> Shape:
+        return self.picture.shape[0], math.prod(self.picture.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -99,7 +151,7 @@ class QuantizedConstant:
 
 
 # A Feed stands for a float input that has not been quantised yet, and an array for a constant.
-Value = Array | QuantizedConstant | Feed | Mapped | Pending
+Value = Array | QuantizedConstant | Feed | Mapped | Pending | Flat
 Kind = TypeVar("Kind")
 
 

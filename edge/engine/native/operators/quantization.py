@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from edge.engine.native.graph import UnsupportedError, dtype_of
-from edge.engine.native.operators.rules import Call, lowers
+from edge.engine.native.operators.rules import Call, lowers_elementwise
 from edge.engine.native.values import (
     LEVELS,
     Feed,
@@ -25,7 +25,7 @@ from edge.engine.native.values import (
 from edge.records import Array
 
 
-@lowers("QuantizeLinear")
+@lowers_elementwise("QuantizeLinear")
 def quantize(call: Call) -> Value:
     value, zero_point = call.input(0), call.constant(2)
     dtype = dtype_of(call.attributes.get("output_dtype") or 2) if zero_point is None else zero_point.dtype
@@ -44,7 +44,7 @@ def quantize(call: Call) -> Value:
     return Mapped(value.emit(grid), value.shape, to_codes(grid.quantize(reals), dtype))
 
 
-@lowers("DequantizeLinear")
+@lowers_elementwise("DequantizeLinear")
 def dequantize(call: Call) -> Value:
     value = call.input(0)
     if isinstance(value, np.ndarray):

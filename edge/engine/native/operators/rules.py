@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from edge.engine.native.graph import UnsupportedError
 from edge.engine.native.program import Program
-from edge.engine.native.values import Value, constant
+from edge.engine.native.values import Flat, Mapped, Pending, Value, constant, expect, is_constant
 from edge.records import Array
 
 
@@ -19,6 +20,7 @@ class Call:
     operator: str
     inputs: list[Value | None]
     attributes: dict[str, Any]
+    output_count: int
 
     def input(self, index: int) -> Value:
         value = self.optional(index)
@@ -35,7 +37,7 @@ class Call:
         return None if value is None or 0 in value.shape else constant(value)
 
 
-Rule = Callable[[Call], Value]
+Rule = Callable[[Call], Value | tuple[Value, ...]]
 RULES: dict[str, Rule] = {}
 
 
@@ -47,3 +49,29 @@ def lowers(*operators: str) -> Callable[[Rule], Rule]:
         return rule
 
     return register
+
+
+def lowers_elementwise(*operators: str) -> Callable[[Callable[[Call], Value]], Rule]:
+    """Register a rule that sees a flattened tensor as the picture that it was."""
+
+    def register(rule: Callable[[Call], Value]) -> Rule:
+        def on_any_rank(call: Call) -> Value:
+            flat = next((value for value in call.inputs if isinstance(value, Flat)), None)
+            if flat is None:
+                return rule(call)
+            result = rule(replace(call, inputs=[_unflattened(value, flat) for value in call.inputs]))
+            return Flat(result if isinstance(result, Pending) else expect(result, Mapped, "it is no tensor"))
+
+        return lowers(*operators)(on_any_rank)
+
+    return register
+
+
+def _unflattened(value: Value | None, like: Flat) -> Value | None:
+    if value is None or (is_constant(value) and value.shape in ((), (1,))):
+        return value
+    if is_constant(value) and value.shape in (like.shape[1:], (1, like.shape[1])):
+        return constant(value).reshape(1, *like.picture.shape[1:])
+    if not isinstance(value, Flat) or value.picture.shape != like.picture.shape:
+        raise UnsupportedError("broadcasting over a flattened tensor is not supported")
+    return value.picture

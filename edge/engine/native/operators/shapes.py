@@ -35,29 +35,3 @@ def gather(call: Call) -> Value:
     elements, indices = constant(call.input(0)), constant(call.input(1))
     call.program.reserve([elements.size, indices.size])
     return np.asarray(elements.take(indices, call.attributes.get("axis", 0)))
-
-
-@lowers("Slice")
-def take_slice(call: Call) -> Value:
-    elements, starts, ends = (constant(call.input(index)) for index in range(3))
-    axes, steps = call.constant(3), call.constant(4)
-    window = [slice(None)] * elements.ndim
-    for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
-        window[index if axes is None else axes[index]] = slice(
-            start, end, None if steps is None else steps[index]
-        )
-    return np.asarray(elements[tuple(window)])
-
-
-@lowers("Squeeze", "Unsqueeze")
-def change_rank(call: Call) -> Value:
-    elements, given = constant(call.input(0)), call.constant(1)
-    axes = tuple(call.attributes.get("axes", ()) if given is None else given)
-    return elements.squeeze(axes or None) if call.operator == "Squeeze" else np.expand_dims(elements, axes)
-
-
-@lowers("Reshape")
-def reshape(call: Call) -> Value:
-    elements, sizes = constant(call.input(0)), constant(call.input(1))
-    call.program.reserve(elements.shape)
-    return elements.reshape([size or elements.shape[axis] for axis, size in enumerate(sizes)])

@@ -1,6 +1,4 @@
-// The operators that work on one element at a time. Look-up and quantize also carry data between the
-// caller's arrays and the plan's own tensors.
-#include <cmath>
+// Look-up and quantize, which also carry data between the caller's arrays and the plan's own tensors.
 #include <cstring>
 #include <type_traits>
 
@@ -10,27 +8,6 @@ namespace edge::nn {
 namespace {
 
 constexpr int kLevels = 256;
-
-class Add : public Operator {
- public:
-  explicit Add(const Recipe& recipe) : kernels_(recipe.kernels), count_(recipe.blocked_output().row_bytes()) {
-    for (int index : {0, 1})
-      require(recipe.blocked_input(index).same_shape(recipe.output()), "its inputs differ in shape");
-    const auto& mix = recipe.reals("mix", 3);
-    mix_ = {mix[0], mix[1], mix[2]};
-    require(255.0 * (std::abs(mix[0]) + std::abs(mix[1])) + std::abs(mix[2]) <= 0x1p30,
-            "its scales are out of all proportion");
-  }
-
-  void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
-    kernels_.add(inputs[0].row(y), inputs[1].row(y), mix_, count_, output.row(y));
-  }
-
- private:
-  const Kernels& kernels_;
-  size_t count_;
-  Mix mix_;
-};
 
 // Replaces each byte by its entry in a table: one table for all channels, or one for each.
 template <class Entry>
@@ -51,14 +28,21 @@ class LookUp : public Operator {
     for (int i = 0; i < kLevels; ++i) only_flips_ &= tables_[i] == (tables_[0] ^ i);
   }
 
-  void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
+  void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
     const View from = inputs[0], to = output;
+    const int width = output_.width, pitch = output_.pitch();
     if constexpr (!kFloats) {
-      if (tables_.size() == kLevels && is_flat(from, input_) && is_flat(to, output_) &&
-          input_.pitch() == output_.pitch())
-        return run_flat(from.row(y), output_.row_bytes(), to.row(y));
+      if (tables_.size() == kLevels && input_.pitch() == pitch && has_pixels(from) && has_pixels(to)) {
+        const uint8_t* in = from.row(y);
+        if (from.pixel_stride != pitch) {
+          copy_pixels(from.source(y), width, pitch, scratch, pitch);
+          in = scratch;
+        }
+        run_flat(in, static_cast<size_t>(width) * pitch, to.pixel_stride == pitch ? to.row(y) : scratch);
+        if (to.pixel_stride != pitch) copy_pixels({scratch, pitch}, width, pitch, to.row(y), to.pixel_stride);
+        return;
+      }
     }
-    const int width = output_.width;
     for (int channel = 0; channel < output_.channels; ++channel) {
       const Entry* table = tables_.data() + (tables_.size() == kLevels ? 0 : channel * kLevels);
       const uint8_t* in = from.row(y) + channel * from.channel_stride;
@@ -68,12 +52,12 @@ class LookUp : public Operator {
     }
   }
 
+  size_t scratch_bytes() const override { return output_.row_bytes(); }
+
  private:
   static constexpr bool kFloats = std::is_same_v<Entry, int32_t>;
 
-  static bool is_flat(const View& view, const Tensor& tensor) {
-    return view.pixel_stride == tensor.pitch() && (view.channel_stride == 1 || tensor.channels == 1);
-  }
+  bool has_pixels(const View& view) const { return view.channel_stride == 1 || output_.pitch() == 1; }
 
   void run_flat(const uint8_t* in, size_t count, uint8_t* out) const {
     if (!only_flips_) return kernels_.look_up(in, tables_.data(), count, out);
@@ -91,12 +75,11 @@ class LookUp : public Operator {
 class Quantize : public Operator {
  public:
   explicit Quantize(const Recipe& recipe)
-      : output_(recipe.output()),
+      : output_(recipe.own_output()),
         scale_(recipe.reals("scale", 1)[0]),
         zero_point_(recipe.level("zero_point")),
         flip_(recipe.kernels.flip) {
     require(recipe.input(0).storage == Storage::kCallerFloats, "it reads floats only");
-    require(!output_.is_callers(), "it cannot write the caller's array");
     require(recipe.input(0).same_shape(output_), "it cannot change the shape");
   }
 
@@ -140,7 +123,6 @@ class Quantize : public Operator {
 
 }  // namespace
 
-OperatorPtr make_add(const Recipe& recipe) { return std::make_unique<Add>(recipe); }
 OperatorPtr make_quantize(const Recipe& recipe) { return std::make_unique<Quantize>(recipe); }
 
 OperatorPtr make_look_up(const Recipe& recipe) {
