@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import importlib.util
 from collections.abc import Sequence
@@ -51,8 +52,11 @@ class TfliteBackend:
         return [_real(interpreter.get_tensor(output["index"]), *output["quantization"]) for output in outputs]
 
     def _interpreter(self) -> Any:
+        delegates = None
         try:
-            delegates = [self._library.load_delegate(self._delegate)] if self._delegate else None
+            if self._delegate:
+                ctypes.CDLL(self._delegate)  # If LiteRT's own loader fails, it prints a traceback.
+                delegates = [self._library.load_delegate(self._delegate)]
         except (OSError, ValueError, AttributeError) as error:
             raise SettingError(f"the delegate {self._delegate} cannot be loaded: {error}") from None
         return self._library.Interpreter(

@@ -14,7 +14,7 @@ from edge.records import Image
 from edge.sinks.labels import LabelFiles, Mark
 
 RECORDS, TABLE, MAP, SNIPPETS = "records.jsonl", "findings.csv", "findings.geojson", "snippets"
-LABELLED = "labelled"
+LABELLED, TOTALS = "labelled", "totals.csv"
 _LONGEST_STEM_BYTES = 180  # Leaves room for our endings within the usual limit of 255.
 # The usual halving of colour resolution would wash out thin marks.
 _JPEG_OPTIONS = [
@@ -53,7 +53,9 @@ class ResultFolder:
     def __init__(self, asked: Path, inputs: Collection[Path], labels: str | None = None) -> None:
         try:
             asked.mkdir(parents=True, exist_ok=True)
-            holds_results = any((asked / name).exists() for name in (RECORDS, TABLE, MAP, SNIPPETS, LABELLED))
+            holds_results = any(
+                (asked / name).exists() for name in (RECORDS, TABLE, MAP, SNIPPETS, LABELLED, TOTALS)
+            )
             # Our pictures would be taken for input by the next run on that folder.
             is_input = any(path.is_dir() and path.samefile(asked) for path in inputs)
             self.path = new_run_folder(asked) if holds_results or is_input else asked

@@ -54,7 +54,7 @@ def publish(
     load_weights(model, opened)
     crops = [s[0] for s in islice(samples(np.random.default_rng(_CHECK_SEED)), task.calibration_crops)]
     with _replacing(folder) as draft:
-        _write_graphs(task, model, crops, draft)
+        write_graphs(task, model, crops, draft)
         with runnable(draft, FLOAT) as (twin, backend):
             name, reference = task.evaluate(twin, backend, check).headline
         if math.isnan(reference):
@@ -72,7 +72,7 @@ def publish(
             with rounding(model):
                 Trainer(model, task.loss(opened.card), schedule, draft / CHECKPOINT, device).fit(samples)
             (draft / CHECKPOINT).unlink()
-            _write_graphs(task, model, crops, draft)
+            write_graphs(task, model, crops, draft)
             scores = _int8_scores(task, draft, check, name)
         worst = min(scores, key=scores.__getitem__)
         if (lost := 100 * (reference - scores[worst])) > allowance.points:
@@ -92,7 +92,7 @@ def _int8_scores(task: Task, draft: Path, check: LabelledSet, name: str) -> dict
     return {backend: task.evaluate(draft, backend, check).scores[name] for backend in BACKENDS}
 
 
-def _write_graphs(task: Task, model: nn.Module, crops: list[Array], draft: Path) -> None:
+def write_graphs(task: Task, model: nn.Module, crops: list[Array], draft: Path) -> None:
     from edge_export.tflite import write_tflite  # Training alone needs no LiteRT.
 
     card = ModelFolder.open(None, draft).card

@@ -154,6 +154,9 @@ def _read_mask(path: Path, size: tuple[int, int], turn: tuple[bool, bool] | None
     if levels.shape != size[::-1]:
         raise ValueError(f"it is {size[0]} x {size[1]}, but its mask {path} is not")
     # A few levels are classes. Many are the blur of a soft or compressed mask.
-    is_soft = np.count_nonzero(cv2.calcHist([levels], [0], None, [256], [0, 256])) > _SOFT_LEVELS
+    is_soft = (
+        path.suffix.lower().startswith(".jp")
+        or np.count_nonzero(cv2.calcHist([levels], [0], None, [256], [0, 256])) > _SOFT_LEVELS
+    )
     inside: Array = levels > (127 if is_soft else 0)
     return inside
