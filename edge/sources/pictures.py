@@ -193,4 +193,4 @@ def _narrowed(pixels: Array, least_bits: int) -> Array:
         pixels = (np.rint(pixels.astype(np.float64)) // 2.0**shift).clip(0, 255)
     else:
         pixels = np.maximum(pixels, 0) >> shift
-    return pixels.astype(np.uint8)
+    return np.asarray(pixels, np.uint8)
