@@ -6,9 +6,14 @@ import math
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
 
 from edge.records import Array, Box, Finding, Image
 from edge.sinks.folder import PictureFiles
+from edge.sources.pictures import as_bgr8
+from edge.vision.tiles import cut_out
+
+Colour = tuple[int, int, int]
 
 MARK_BGR = (255, 255, 0)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -16,6 +21,7 @@ _CLEARANCE_PX = 4
 _NUMBER_HEIGHT_PX = 26
 _LEAST_MARGIN_PX = 48
 _SNIPPET_PX = 320
+_CLOSE_UP_PX, _SHEET_COLUMNS, _SHEET_ROWS = 96, 20, 25
 _LONGEST_JPEG_SIDE = 65_500
 
 
@@ -25,18 +31,51 @@ def save_overlay(files: PictureFiles, picture: Image, findings: Sequence[Finding
     for number, finding in enumerate(findings, 1):
         mark(marked, finding.box, number)
         files.save_snippet(number, snippet(picture, finding.box))
-    files.save("overlay.jpg" if max(picture.shape) <= _LONGEST_JPEG_SIDE else "overlay.png", marked)
+    save_marked(files, marked)
 
 
-def mark(canvas: Image, box: Box, number: int) -> None:
+def save_marked(files: PictureFiles, marked: Image) -> None:
+    files.save("overlay.jpg" if max(marked.shape) <= _LONGEST_JPEG_SIDE else "overlay.png", marked)
+
+
+def save_sheets(files: PictureFiles, picture: Image, boxes: Sequence[Box], colours: Sequence[Colour]) -> None:
+    """Numbered close-ups side by side, for findings that are too many for a snippet each."""
+    side, a_sheet = _CLOSE_UP_PX, _SHEET_COLUMNS * _SHEET_ROWS
+    for first in range(0, len(boxes), a_sheet):
+        chosen = boxes[first : first + a_sheet]
+        sheet = np.zeros(
+            (math.ceil(len(chosen) / _SHEET_COLUMNS) * side, min(len(chosen), _SHEET_COLUMNS) * side, 3),
+            np.uint8,
+        )
+        for index, box in enumerate(chosen):
+            x0, y0, x1, y1 = box
+            span = round(max(32, 2 * (x1 - x0), 2 * (y1 - y0)))
+            left, top = round((x0 + x1 - span) / 2), round((y0 + y1 - span) / 2)
+            crop = as_bgr8(cut_out(picture, (left, top, left + span, top + span)))
+            close: Array = cv2.resize(
+                crop, (side - 2,) * 2, interpolation=cv2.INTER_AREA if span > side else cv2.INTER_LINEAR
+            )
+            _frame(
+                close,
+                moved(box, -left, -top, len(close) / span, len(close) / span),
+                1,
+                colours[first + index],
+            )
+            write_label(close, str(first + index + 1), 0, 0, 0.4, colours[first + index])
+            row, column = divmod(index, _SHEET_COLUMNS)
+            sheet[row * side :, column * side :][: len(close), : len(close)] = close
+        files.save(f"marks-{first // a_sheet + 1}.jpg", sheet)
+
+
+def mark(canvas: Image, box: Box, number: int, colour: Colour = MARK_BGR, size: float | None = None) -> None:
     """Frame the box, clear of what it holds, and number it above or, at the top edge, below."""
-    size = max(1.0, canvas.shape[1] / 1400)
-    left, top, bottom = _frame(canvas, box, round(size + 0.4))
+    size = size or max(1.0, canvas.shape[1] / 1400)
+    left, top, bottom = _frame(canvas, box, round(size + 0.4), colour)
     room = round(_NUMBER_HEIGHT_PX * size)
-    write_label(canvas, str(number), left, top - 3 if top >= room else bottom + room, 0.6 * size, MARK_BGR)
+    write_label(canvas, str(number), left, top - 3 if top >= room else bottom + room, 0.6 * size, colour)
 
 
-def write_label(canvas: Image, text: str, x: int, y: int, scale: float, colour: tuple[int, int, int]) -> None:
+def write_label(canvas: Image, text: str, x: int, y: int, scale: float, colour: Colour) -> None:
     """Write on a dark ground from the lower left corner, moved as needed to stay on the canvas."""
     (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
     x, y = max(min(x, canvas.shape[1] - width - 6), 0), min(max(y, height + 6), len(canvas))
@@ -69,8 +108,8 @@ def moved(box: Box, right: float, down: float, x_scale: float = 1.0, y_scale: fl
     return x0, y0, x1, y1
 
 
-def _frame(canvas: Image, box: Box, thickness: int) -> tuple[int, int, int]:
+def _frame(canvas: Image, box: Box, thickness: int, colour: Colour = MARK_BGR) -> tuple[int, int, int]:
     left, top = (math.floor(edge) - _CLEARANCE_PX for edge in box[:2])
     right, bottom = (math.ceil(edge) + _CLEARANCE_PX for edge in box[2:])
-    cv2.rectangle(canvas, (left, top), (right, bottom), MARK_BGR, thickness)
+    cv2.rectangle(canvas, (left, top), (right, bottom), colour, thickness)
     return left, top, bottom

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from itertools import repeat
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,7 +15,8 @@ from edge.records import Finding, Record
 from edge.sinks.folder import MAP, RECORDS, TABLE
 
 _LEADING_COLUMNS = ("source", "frame", "number", "status")
-_BOX_COLUMNS = ("box_x0", "box_y0", "box_x1", "box_y1")
+_SPLIT = {"box": ("box_x0", "box_y0", "box_x1", "box_y1"), "xyz": ("xyz_x", "xyz_y", "xyz_z"), "outline": ()}
+"""The columns of the fields that hold several numbers."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -31,7 +34,7 @@ class RecordFiles:
         self._records = self._features = 0
         self._lines = self._create(RECORDS)
         fields = finding_type.__struct_fields__
-        columns = [column for name in fields for column in (_BOX_COLUMNS if name == "box" else (name,))]
+        columns = [column for name in fields for column in _SPLIT.get(name, (name,))]
         # Without a byte-order mark Excel misreads every name that is not ASCII.
         table = self._create(TABLE, "utf-8-sig")
         self._table = csv.DictWriter(table, [*_LEADING_COLUMNS, *columns])
@@ -51,10 +54,11 @@ class RecordFiles:
         self._records += 1
         for number, finding in enumerate(record.findings, first_number):
             fields = msgspec.structs.asdict(finding)
-            box = dict(zip(_BOX_COLUMNS, fields.pop("box"), strict=True))
+            for name in [name for name in _SPLIT if name in fields]:
+                fields |= dict(zip(_SPLIT[name], fields.pop(name) or repeat(None), strict=False))
             leading = (record.source, record.frame, number, record.status)
-            row = dict(zip(_LEADING_COLUMNS, leading, strict=True)) | fields | box
-            self._table.writerow({name: _as_cell(value) for name, value in row.items()})
+            row = dict(zip(_LEADING_COLUMNS, leading, strict=True)) | fields
+            self._table.writerow({name: as_cell(value) for name, value in row.items()})
             if self._map:
                 self._map.write(("," if self._features else "") + "\n" + as_json(_as_feature(row)))
                 self._features += 1
@@ -69,7 +73,12 @@ class RecordFiles:
                 path.unlink()
 
 
-def _as_cell(value: object) -> object:
+def append_rows(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    with path.open("a", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(map(as_cell, row) for row in rows)
+
+
+def as_cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 

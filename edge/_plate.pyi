@@ -1,0 +1,7 @@
+from edge.records import Array
+
+def stitch(boxes: Array, cores: Array, scores: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """The marks' boxes, scores and class shares, best first. `cores` has the core of each proposal's tile."""
+
+def overlapping(these: Array, those: Array) -> Array:
+    """N x 2 indices of the boxes that overlap, in the order of `these`."""

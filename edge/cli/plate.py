@@ -1,0 +1,87 @@
+"""The options of `edge plate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import (
+    Backend,
+    Delegate,
+    Inputs,
+    Json,
+    Labels,
+    MinScore,
+    Model,
+    Out,
+    Provider,
+    Threads,
+    chosen_backend,
+)
+
+
+def command(
+    inputs: Inputs,
+    json: Json = False,
+    out: Out = None,
+    before: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PHOTO", help="The plate before the shot, or a folder of photos with the inputs' names."
+        ),
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The plate's sides, such as 2x3.5m: gives millimetres.")
+    ] = None,
+    corners: Annotated[
+        str | None,
+        typer.Option(
+            metavar="POINTS", help="Four x,y pixels instead of the outline found, or 'whole' for all."
+        ),
+    ] = None,
+    camera: Annotated[
+        Path | None, typer.Option(metavar="CALIBRATION", help="OpenCV's YAML or JSON, to correct the lens.")
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AREA", help="Holes are large from this area, such as 150mm2, not a 1,000 px box."
+        ),
+    ] = None,
+    grid: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="The side of a counting cell, such as 250mm.")
+    ] = None,
+    labels: Labels = None,
+    model: Model = None,
+    backend: Backend = None,
+    provider: Provider = None,
+    delegate: Delegate = None,
+    threads: Threads = 1,
+    min_score: MinScore = None,
+) -> None:
+    """Count and size the holes in photos of witness plates."""
+    import cv2
+
+    from edge.cli.camera_job import run_camera
+    from edge.cli.plate_job import PlateJob
+    from edge.instruments.plate.instrument import Plate
+
+    engine = chosen_backend(backend, provider, delegate)
+
+    def job() -> PlateJob:
+        cv2.setNumThreads(threads)
+        plate = Plate(
+            model,
+            engine,
+            threads,
+            min_score=min_score,
+            before=before,
+            corners=corners,
+            size=size,
+            camera=camera,
+            split=split,
+            grid=grid,
+        )
+        return PlateJob(plate, has_size=size is not None, has_before=before is not None)
+
+    run_camera(job, inputs, json, out, labels)

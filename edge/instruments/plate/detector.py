@@ -1,0 +1,142 @@
+"""Runs the network over a photo's tiles, and stitches what they saw."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import cv2
+import msgspec
+import numpy as np
+
+from edge.engine.model_folder import ModelFolder
+from edge.errors import ModelError, SettingError
+from edge.records import Array, Image
+from edge.sources.pictures import as_bgr8
+from edge.vision.boxes import Detections, cell_boxes, ious, sigmoid
+from edge.vision.tiles import Rectangle, Tile, cut_out, tiles
+
+STRIDES = (4, 8, 16, 32)
+GRAIN_PX = 64
+"""The window over which attention pools. A tile's sides are multiples of it."""
+LABELS = ("hole", "dent")
+EASY_NEGATIVE_LOGIT = -4.6
+"""The first stage drops what it gives less than 1%."""
+OPENING_LEVEL = 128
+"""Of the opening's map, where a pixel is half open."""
+TILE_PX = 2304
+OVERLAP_PX = 256
+"""A hole of 200 px lies whole in the tile that answers for its centre."""
+
+Attention = Literal["cbam", "se", "none"]
+
+_LEVELS_A_LOGIT = 16
+_DOUBT = 0.18
+"""A mark that scores within this of the least score is looked at again."""
+
+_Size = Annotated[float, msgspec.Meta(gt=0, le=1000)]
+
+
+class DetectorSettings(msgspec.Struct):
+    anchors: tuple[_Size, _Size, _Size, _Size]
+    """The side of each level's square prior box."""
+    min_score: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    attention: Attention = "cbam"
+    labels: list[str] = msgspec.field(default_factory=lambda: list(LABELS))
+
+
+@dataclass
+class Sight:
+    marks: Detections
+    """Those that fell a little short of the least score are among them."""
+    opening: Image
+    """At half size, from `corner` on."""
+    corner: tuple[int, int]
+
+
+def proposals(
+    outputs: Sequence[Array], anchors: Sequence[float], min_score: float
+) -> tuple[Array, Array, Array]:
+    """The boxes, scores and class shares of the cells that pass both stages."""
+    levels = []
+    for level, (stride, anchor) in enumerate(zip(STRIDES, anchors, strict=True)):
+        objects, logits, geometry = (output[0] for output in outputs[1 + 3 * level : 4 + 3 * level])
+        cells = np.flatnonzero(logits[0] >= math.log(min_score / (1 - min_score)))
+        row, column = np.divmod(cells[objects.ravel()[cells] > EASY_NEGATIVE_LOGIT], objects.shape[2])
+        chosen = logits[:, row, column].T
+        odds = np.exp(chosen[:, 1:] - chosen[:, 1:].max(axis=1, keepdims=True))
+        boxes = cell_boxes(geometry[:, row, column].T, column, row, stride, np.array(anchor))
+        levels.append((boxes, sigmoid(chosen[:, 0]), odds / odds.sum(axis=1, keepdims=True)))
+    boxes, scores, shares = map(np.concatenate, zip(*levels, strict=True))
+    return boxes, scores, shares
+
+
+class Detector:
+    def __init__(
+        self,
+        folder: ModelFolder,
+        backend: str | None,
+        threads: int,
+        min_score: float | None,
+        tile_px: int = TILE_PX,
+    ) -> None:
+        if min_score is not None and not 0 < min_score < 1:
+            raise SettingError(f"the least score must lie between 0 and 1, not {min_score}")
+        settings = folder.settings(DetectorSettings)
+        self.labels, self.min_score = settings.labels, min_score or settings.min_score
+        self._anchors, self._tile_px = settings.anchors, tile_px
+        self._doubtful = settings.min_score - _DOUBT, settings.min_score + _DOUBT
+        self._floor = max(min(self.min_score, self._doubtful[0]), 0.01)
+        self.network = folder.network(backend, threads)
+        outputs = self.network.run(np.zeros((1, GRAIN_PX, GRAIN_PX, 3), np.uint8))
+        if [output.shape[1:-2] for output in outputs] != [
+            (4,),
+            *[(1,), (1 + len(self.labels),), (4,)] * len(STRIDES),
+        ]:
+            raise ModelError(f"{folder.path}: the graph's outputs do not fit the card's labels")
+
+    def look(self, image: Image, region: Rectangle) -> Sight:
+        from edge import _plate  # Not at the top, so that training needs no compiled kernels.
+
+        plan = tiles(region, self._tile_px, OVERLAP_PX, GRAIN_PX)
+        left, top, (right, bottom) = *region[:2], plan[-1].bounds[2:]
+        opening = np.empty(((bottom - top) // 2, (right - left) // 2), np.uint8)
+        seen = []
+        for tile in plan:
+            outputs = self.network.run(as_bgr8(cut_out(image, tile.bounds))[None])
+            boxes, scores, shares = proposals(outputs, self._anchors, self._floor)
+            seen.append((boxes + tile.bounds[:2] * 2, np.tile(tile.core, (len(boxes), 1)), scores, shares))
+            _paste(opening, outputs[0][0], tile, left, top)
+        boxes, cores, scores, shares = map(np.concatenate, zip(*seen, strict=True))
+        boxes, scores, shares = _plate.stitch(boxes.clip(0, image.shape[1::-1] * 2), cores, scores, shares)
+        for index in np.flatnonzero((scores >= self._doubtful[0]) & (scores < self._doubtful[1])):
+            scores[index] = np.mean([scores[index], *self._look_again(image, boxes[index])])
+        return Sight(Detections(boxes, scores, shares.argmax(axis=1)), opening, (left, top))
+
+    def _look_again(self, image: Image, box: Array) -> list[float]:
+        """A mark's scores when it is centred and mirrored, which do not depend on where the tiles fell."""
+        size = box[2:] - box[:2]
+        half = min(GRAIN_PX * (1 + int(size.max() / 80)), 4 * GRAIN_PX)
+        x, y = np.round((box[:2] + box[2:]) / 2).astype(int).tolist()
+        patch = as_bgr8(cut_out(image, (x - half, y - half, x + half, y + half)))
+        centred = np.concatenate([half - size / 2, half + size / 2])[None]
+        best = []
+        for axis in (0, 1, -1):
+            boxes, scores, _ = proposals(self.network.run(cv2.flip(patch, axis)[None]), self._anchors, 0.05)
+            best.append(float(scores[ious(centred, boxes)[0] > 0.4].max(initial=0.05)))
+        return best
+
+
+def _paste(opening: Image, logits: Array, tile: Tile, left: int, top: int) -> None:
+    """Copy the tile's core from the network's four channels, each a corner of its cell."""
+    x0, y0, x1, y1 = tile.core
+    place = opening[(y0 - top) // 2 : (y1 - top) // 2, (x0 - left) // 2 : (x1 - left) // 2]
+    x, y = (x0 - tile.bounds[0]) // 4, (y0 - tile.bounds[1]) // 4
+    core = logits[:, y : y + (y1 - y0) // 4, x : x + (x1 - x0) // 4]
+    levels = [
+        cv2.addWeighted(plane, _LEVELS_A_LOGIT, plane, 0, OPENING_LEVEL, dtype=cv2.CV_8U) for plane in core
+    ]
+    for row in range(2):
+        place[row::2] = cv2.merge(levels[2 * row : 2 * row + 2]).reshape(len(levels[0]), -1)
