@@ -10,11 +10,11 @@ namespace edge::nn::EDGE_ISA {
 
 extern const Kernels kKernels = {
     kFlip,
-    simd::kLaneChannels,
+    simd::lane_channel,
     dense_choices(simd::Dots()),
     kQuietChoices,
     kSweepChoices,
-    {3, sizeof(simd::ColumnWeights), 1, kFlip, pack_depthwise, depthwise_row},
+    {3, sizeof(simd::ColumnWeights), 1, kFlip, false, pack_depthwise, depthwise_row},
     max_pool_row,
     mean_pool_row,
     channel_max_row,

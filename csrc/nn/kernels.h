@@ -9,6 +9,7 @@ namespace edge::nn {
 
 constexpr int kBlock = 16;  // Channels that a kernel handles at once.
 constexpr int kSlackBytes = 64;
+constexpr size_t kCacheLine = 64;
 
 // Rows of pixels that lie `stride` bytes apart.
 struct Source {
@@ -52,6 +53,7 @@ struct FilterKernel {
   int packed_bytes;
   int input_bytes;  // 2 if the inputs must be widened to 16 bits first.
   int centre;
+  bool pairs;  // Whether it takes blocks two at a time, for as long as there are two.
   bool (*pack)(const int8_t* weights, int centre, void* packed);
   void (*run)(const FilterRow& row);
 };
@@ -73,7 +75,7 @@ struct QuietKernel {
 struct SweepKernel {
   // Its depth is all nine taps, column by column. It has no `run`.
   FilterKernel filter;
-  // `row.taps` are three unpadded rows, and `padding` is one block. The stride is 1 or 2, the pad 0 or 1.
+  // `row.taps` are three unpadded rows, and `padding` is two blocks. The stride is 1 or 2, the pad 0 or 1.
   void (*run)(const FilterRow& row, int stride, int pad, int input_width, const uint8_t* padding);
 };
 
@@ -121,8 +123,8 @@ struct Pairing {
 struct Kernels {
   // A stored byte is its level, 0 to 255, XOR this.
   uint8_t flip;
-  // The channel of a block that each lane of a filter's sums stands for.
-  const uint8_t* lane_channels;
+  // The channel that a lane of a filter's sums stands for, in one block or in a pair.
+  int (*lane_channel)(int lane, bool paired);
   // Each list has the fastest first. The last dense kernel and the last sweep take any weights.
   Choices<FilterKernel> dense;
   Choices<QuietKernel> quiet;

@@ -10,7 +10,6 @@
 
 namespace edge::nn {
 
-constexpr size_t kCacheLine = 64;
 constexpr size_t kPlanLimitBytes = size_t{2} << 30;
 
 constexpr size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }

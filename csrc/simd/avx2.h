@@ -6,8 +6,12 @@
 namespace edge::simd {
 namespace {
 
-// The order in which unpacking leaves channels, and which packing undoes.
-constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15};
+constexpr bool kHasManyRegisters = false;
+
+// The order in which unpacking leaves channels and which packing undoes, within the halves of a register.
+constexpr int lane_channel(int lane, bool paired) {
+  return lane % 4 + lane / 8 * 4 + lane / 4 % 2 * (paired ? 16 : 8);
+}
 
 struct Sums {
   __m256i low, high;
@@ -76,6 +80,10 @@ EDGE_INLINE Words round(const Reals& reals, const ZeroPoint& zero) {
 
 EDGE_INLINE void store_pair(Words a, Words b, uint8_t* to_a, uint8_t* to_b) {
   store_blocks(_mm256_permute4x64_epi64(_mm256_packus_epi16(a, b), 0xD8), to_a, to_b);
+}
+
+EDGE_INLINE void store_adjacent(Words a, Words b, uint8_t* to) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_packus_epi16(a, b));
 }
 
 EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {

@@ -66,7 +66,8 @@ void centre_lanes(const int8_t (&quads)[kQuads][16][4], int level, int16_t (&cen
 template <int kQuads, bool kCentred>
 struct LaneDot {
   static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = kCentred ? 128 : 0, kPixels = 4,
-                       kBlocks = 1;
+                       kPairPixels = 2;
+  static constexpr bool kSpills = kQuads > 1;
   struct Weights {
     int8_t quad[kQuads][16][4];
     int16_t centre[16][2];
@@ -77,25 +78,29 @@ struct LaneDot {
     centre_lanes(packed.quad, centre, packed.centre);
   }
 
-  template <int kTile>
-  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kTile], const uint8_t* inputs, ptrdiff_t stride,
-                                          const Weights& weights) {
-    Sums words[kTile];
+  template <int kBlocks, int kTile>
+  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kBlocks][kTile], const uint8_t* inputs,
+                                          ptrdiff_t stride, const Weights* const* weights) {
+    __m256i words[2 * kBlocks][kTile];
     EDGE_UNROLL
     for (int quad = 0; quad < kQuads; ++quad) {
-      const __m256i low = load(weights.quad[quad][0]), high = load(weights.quad[quad][8]);
+      __m256i fours[kTile];
       EDGE_UNROLL
-      for (int pixel = 0; pixel < kTile; ++pixel) {
-        const __m256i four = repeat_quad(inputs + pixel * stride + 4 * quad);
-        const Sums products = {_mm256_maddubs_epi16(four, low), _mm256_maddubs_epi16(four, high)};
-        if (quad == 0) words[pixel] = products;
-        if (quad > 0 || kCentred) {
-          add_words_to(words[pixel].low, quad ? products.low : load(weights.centre[0]));
-          add_words_to(words[pixel].high, quad ? products.high : load(weights.centre[8]));
+      for (int pixel = 0; pixel < kTile; ++pixel)
+        fours[pixel] = repeat_quad(inputs + pixel * stride + 4 * quad);
+      EDGE_UNROLL
+      for (int half = 0; half < 2 * kBlocks; ++half) {
+        __m256i eight = load(weights[half / 2]->quad[quad][half % 2 * 8]);
+        asm volatile("" : "+x"(eight));  // Or GCC loads it again for each pixel.
+        EDGE_UNROLL
+        for (int pixel = 0; pixel < kTile; ++pixel) {
+          __m256i &lanes = words[half][pixel], products = _mm256_maddubs_epi16(fours[pixel], eight);
+          if (quad == 0) lanes = products;
+          if (quad > 0 || kCentred)
+            add_words_to(lanes, quad ? products : load(weights[half / 2]->centre[half % 2 * 8]));
+          __m256i& total = half % 2 ? sums[half / 2][pixel].high : sums[half / 2][pixel].low;
+          if (quad == kQuads - 1) total = add_lanes(total, lanes);
         }
-        if (quad == kQuads - 1)
-          sums[pixel] = {add_lanes(sums[pixel].low, words[pixel].low),
-                         add_lanes(sums[pixel].high, words[pixel].high)};
       }
     }
   }
@@ -112,7 +117,7 @@ struct ByteDot : LaneDot<kQuads, (kQuads > 1)> {
 
 // Exact for any weights. The inputs have been widened to 16 bits beforehand.
 struct WordDot : EachPixel<WordDot> {
-  static constexpr int kDepth = 4, kInputBytes = 2, kCentre = 0, kPixels = 4, kBlocks = 1;
+  static constexpr int kDepth = 4, kInputBytes = 2, kCentre = 0, kPixels = 4, kPairPixels = 2;
   struct Weights {
     int16_t pair[2][16][2];
   };
@@ -187,7 +192,7 @@ struct QuietDot : LaneDot<kQuads, kCentred> {
   }
 };
 
-using QuietDots = List<QuietDot<8, false>, QuietDot<4, false>, QuietDot<8, true>, QuietDot<4, true>>;
+using QuietDots = List<QuietDot<8, false>, QuietDot<4, false>, QuietDot<8, true>>;
 
 }  // namespace
 }  // namespace edge::simd

@@ -11,6 +11,7 @@ namespace {
 
 struct ByteSweep {
   static constexpr int kCentre = 128;
+  static constexpr bool kPairs = true, kFitsRegisters = false;
   using Column = Sums;  // Four bytes a channel: top, middle, bottom, middle.
   using Partial = Sums;
   struct Weights {
@@ -35,13 +36,23 @@ struct ByteSweep {
     return pairs_fit(packed.quad) && lanes_fit(packed.quad);
   }
 
-  static EDGE_INLINE Column load(const uint8_t* a, const uint8_t* b, const uint8_t* c) {
+  static EDGE_INLINE Column quads(__m256i upper, __m256i lower) {
+    return {_mm256_unpacklo_epi16(upper, lower), _mm256_unpackhi_epi16(upper, lower)};
+  }
+
+  static EDGE_INLINE void load(const uint8_t* a, const uint8_t* b, const uint8_t* c, Column (&columns)[2]) {
+    const __m256i top = simd::load(a), middle = simd::load(b), bottom = simd::load(c);
+    columns[0] = quads(_mm256_unpacklo_epi8(top, middle), _mm256_unpacklo_epi8(bottom, middle));
+    columns[1] = quads(_mm256_unpackhi_epi8(top, middle), _mm256_unpackhi_epi8(bottom, middle));
+  }
+
+  static EDGE_INLINE void load(const uint8_t* a, const uint8_t* b, const uint8_t* c, Column (&columns)[1]) {
     const __m256i middle = repeat_block(b);
     const __m256i to_pairs = _mm256_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15,  //
                                               0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
     const __m256i upper = _mm256_shuffle_epi8(join(repeat_block(a), middle), to_pairs);
     const __m256i lower = _mm256_shuffle_epi8(join(repeat_block(c), middle), to_pairs);
-    return {_mm256_unpacklo_epi16(upper, lower), _mm256_unpackhi_epi16(upper, lower)};
+    columns[0] = quads(upper, lower);
   }
 
   static EDGE_INLINE Partial start(const int32_t*, const Weights& weights) {

@@ -11,7 +11,9 @@
 namespace edge::simd {
 namespace {
 
-constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+constexpr bool kHasManyRegisters = true;
+
+constexpr int lane_channel(int lane, bool) { return lane; }
 
 using Sums = __m512i;
 using Reals = __m512;
@@ -49,11 +51,18 @@ EDGE_INLINE Words round(Reals reals, const ZeroPoint& zero) {
   return _mm512_add_epi32(round_small(reals), zero.lanes);
 }
 
-EDGE_INLINE void store_pair(Words a, Words b, uint8_t* to_a, uint8_t* to_b) {
+EDGE_INLINE __m256i saturate(Words a, Words b) {
   const __m512i words = _mm512_packs_epi32(a, b);
   const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 0, 0, 0, 0, 0, 0, 0, 0);
-  store_blocks(_mm512_castsi512_si256(_mm512_permutexvar_epi32(order, _mm512_packus_epi16(words, words))),
-               to_a, to_b);
+  return _mm512_castsi512_si256(_mm512_permutexvar_epi32(order, _mm512_packus_epi16(words, words)));
+}
+
+EDGE_INLINE void store_pair(Words a, Words b, uint8_t* to_a, uint8_t* to_b) {
+  store_blocks(saturate(a, b), to_a, to_b);
+}
+
+EDGE_INLINE void store_adjacent(Words a, Words b, uint8_t* to) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), saturate(a, b));
 }
 
 EDGE_INLINE void store_pair(Reals a, Reals b, uint8_t* to_a, uint8_t* to_b) {
@@ -111,7 +120,7 @@ struct Table {
 };
 
 struct QuadDot : EachPixel<QuadDot> {
-  static constexpr int kDepth = 4, kInputBytes = 1, kCentre = 0, kPixels = 8, kBlocks = 2;
+  static constexpr int kDepth = 4, kInputBytes = 1, kCentre = 0, kPixels = 8, kPairPixels = 8;
   struct Weights {
     int8_t quad[16][4];
   };

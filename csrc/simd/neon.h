@@ -47,7 +47,7 @@ EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights
 }
 
 struct PairDot : EachPixel<PairDot> {
-  static constexpr int kDepth = 4, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
+  static constexpr int kDepth = 4, kInputBytes = 1, kCentre = 128, kPixels = 4, kPairPixels = 0;
   struct Weights {
     int8_t pair[2][16][2];
   };

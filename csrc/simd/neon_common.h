@@ -11,7 +11,9 @@ namespace edge::simd {
 namespace {
 
 using Level = int8_t;
-constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+constexpr bool kHasManyRegisters = false;
+
+constexpr int lane_channel(int lane, bool) { return lane; }
 
 constexpr float kMagic = 12582912.0f;  // 1.5 * 2^23
 constexpr int32_t kMagicBits = 0x4B400000;
@@ -95,6 +97,10 @@ EDGE_INLINE Words round(const Reals& reals, const ZeroPoint& zero) {
 EDGE_INLINE void store_pair(const Words& a, const Words& b, uint8_t* to_a, uint8_t* to_b) {
   vst1q_u8(to_a, vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(a.low), a.high)));
   vst1q_u8(to_b, vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(b.low), b.high)));
+}
+
+EDGE_INLINE void store_adjacent(const Words& a, const Words& b, uint8_t* to) {
+  store_pair(a, b, to, to + 16);
 }
 
 EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {

@@ -42,7 +42,7 @@ EDGE_INLINE void add_quad(int32x4_t& sums, int8x16_t weights, int8x8_t inputs) {
 // Two quads share one load of the inputs; one quad wastes less on a first layer with few channels.
 template <int kQuads>
 struct QuadDot : EachPixel<QuadDot<kQuads>> {
-  static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 128, kPixels = 4, kBlocks = 1;
+  static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 128, kPixels = 4, kPairPixels = 0;
   struct Weights {
     int8_t quad[kQuads][16][4];
   };

@@ -7,7 +7,9 @@ namespace edge::simd {
 namespace {
 
 using Level = uint8_t;
-constexpr uint8_t kLaneChannels[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+constexpr bool kHasManyRegisters = false;
+
+constexpr int lane_channel(int lane, bool) { return lane; }
 
 struct Sums {
   uint32_t lane[16];  // Unsigned, so that overflow wraps as it does in the vector units.
@@ -84,6 +86,10 @@ EDGE_INLINE void store_pair(const Words& a, const Words& b, uint8_t* to_a, uint8
   store_levels(b, to_b);
 }
 
+EDGE_INLINE void store_adjacent(const Words& a, const Words& b, uint8_t* to) {
+  store_pair(a, b, to, to + 16);
+}
+
 EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
   store_pair(round(a, ZeroPoint(0)), round(b, ZeroPoint(0)), to_a, to_b);
 }
@@ -127,7 +133,7 @@ struct Table {
 };
 
 struct PlainDot : EachPixel<PlainDot> {
-  static constexpr int kDepth = 1, kInputBytes = 1, kCentre = 0, kPixels = 2, kBlocks = 1;
+  static constexpr int kDepth = 1, kInputBytes = 1, kCentre = 0, kPixels = 2, kPairPixels = 0;
   struct Weights {
     int8_t channel[16];
   };

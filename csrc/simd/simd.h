@@ -2,19 +2,22 @@
 //
 // Every header offers the same names, all on blocks of 16 channels, whatever its register width:
 //
-//   Level                  how an activation is stored: uint8_t on x86, int8_t (level - 128) on ARM
-//   Reals                  16 floats, with load_reals, store_reals, load_levels, splat and a fused
-//   multiply_add Sums                   16 int32 in the order of kLaneChannels, with load_sums, as_reals (its
-//   bits) and rescale Words                  a filter's Reals, to nearest even: `round` adds a ZeroPoint, and
-//   round_small takes only 16 bits store_pair             saturates two Words to bytes, or two Reals in
-//   channel order, which it rounds first Column, ColumnWeights  three taps of a depthwise filter, with
-//   load_column, pack_column and accumulate Table                  looks up Table::kBytes bytes at once in a
-//   table of 256 Dots                   the ways to multiply a pixel by a matrix, fastest first
-//   highest_level, sum_of_levels
+//   Level           how an activation is stored: uint8_t on x86, int8_t (level - 128) on ARM
+//   Reals           16 floats, with load_reals, store_reals, load_levels, splat and a fused multiply_add
+//   Sums            16 int32 in the order of lane_channel, with load_sums, rescale and as_reals (its bits)
+//   Words           a filter's Reals, rounded to nearest even: by `round`, which adds a ZeroPoint,
+//                   or by round_small, for values that fit in 16 bits
+//   store_pair      saturates two Words to bytes, or two Reals in channel order, which it rounds first
+//   store_adjacent  the same for the Words of one pixel's pair of blocks
+//   Column          three taps of a depthwise filter, with ColumnWeights, load_, pack_column and accumulate
+//   Table           looks up Table::kBytes bytes at once in a table of 256
+//   Dots            the ways to multiply a pixel by a matrix, fastest first
+//   highest_level, sum_of_levels, kHasManyRegisters
 //
 // A dot multiplies kDepth inputs of kInputBytes each by the packed Weights of 16 output channels, and adds
 // sum(weight * (level - kCentre)). `pack` reads [16][kDepth] weights in -127..127 and returns false if the
-// result could be inexact; the last dot takes any. Its best tile is kPixels by kBlocks.
+// result could be inexact; the last dot takes any. Its best tile is kPairPixels of a pair of blocks, unless
+// that is 0, and then kPixels of one block.
 //
 // A header that defines EDGE_SIMD_16_BIT_SUMS also has QuietDots, which are faster but exact only on
 // the pixels that they find quiet, and a ByteSweep for 3x3 depthwise filters with small weights.
@@ -34,15 +37,17 @@ namespace edge::simd {
 template <class... Member>
 struct List {};
 
-// Gives `accumulate_tile` to a dot that is written for one pixel.
+// Gives `accumulate_tile` to a dot that is written for one pixel and one block.
 template <class Dot>
 struct EachPixel {
-  template <class Sums, int kPixels, class Weights>
-  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kPixels], const uint8_t* inputs, ptrdiff_t stride,
-                                          const Weights& weights) {
+  static constexpr bool kSpills = false;
+
+  template <class Sums, int kBlocks, int kPixels, class Weights>
+  static EDGE_INLINE void accumulate_tile(Sums (&sums)[kBlocks][kPixels], const uint8_t* inputs,
+                                          ptrdiff_t stride, const Weights* const* weights) {
     EDGE_UNROLL
-    for (int pixel = 0; pixel < kPixels; ++pixel)
-      Dot::accumulate(sums[pixel], inputs + pixel * stride, weights);
+    for (int i = 0; i < kBlocks * kPixels; ++i)
+      Dot::accumulate(sums[i / kPixels][i % kPixels], inputs + i % kPixels * stride, *weights[i / kPixels]);
   }
 };
 }  // namespace edge::simd

@@ -49,7 +49,7 @@ def test_a_residual_block_is_one_pass_with_no_whole_tensors_inside(tmp_path):
 @pytest.mark.parametrize("weights", ["full", "7bit"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_sums_near_the_limit_of_16_bits_are_exact(tmp_path, weights, sign):
-    """Equal weights on equal levels are the worst case for the AVX2 kernels, and a ramp crosses their limit."""
+    """Equal weights on equal levels are the worst case on AVX2, and a ramp crosses the limit."""
     net = Builder()
     net.draw_weights = lambda shape: (
         np.full(shape, sign * (127 if weights == "full" else 63), "int8"),

@@ -16,21 +16,29 @@ EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, 
   for (int i = 0; i < kBlocks * kPixels; ++i)
     sums[i / kPixels][i % kPixels] = simd::load_sums(header(i / kPixels).bias);
 
-  const uint8_t* weights = filter + sizeof(BlockHeader);
-  int tap = 0;
-  do {
-    const uint8_t* inputs = row.taps[tap] + x * row.tap_stride;
-    const uint8_t* const end = weights + row.steps * sizeof(typename Dot::Weights);
-    do {
-      EDGE_UNROLL
-      for (int block = 0; block < kBlocks; ++block)
-        Dot::accumulate_tile(
-            sums[block], inputs, row.tap_stride,
-            *reinterpret_cast<const typename Dot::Weights*>(weights + block * row.block_bytes));
-      inputs += Dot::kDepth * Dot::kInputBytes;
-      weights += sizeof(typename Dot::Weights);
-    } while (weights != end);
-  } while (++tap < row.tap_count);
+  using Weights = typename Dot::Weights;
+  const uint8_t* const* tap = row.taps;
+  const uint8_t *inputs = *tap + x * row.tap_stride, *weights = filter + sizeof(BlockHeader);
+  const uint8_t* const end = weights + row.tap_count * row.steps * sizeof(Weights);
+  const uint8_t* tap_end = weights + row.steps * sizeof(Weights);
+  const auto step = [&]() EDGE_LAMBDA {
+    const Weights* const blocks[] = {
+        reinterpret_cast<const Weights*>(weights),
+        reinterpret_cast<const Weights*>(weights + (kBlocks - 1) * row.block_bytes)};
+    Dot::accumulate_tile(sums, inputs, row.tap_stride, blocks);
+    inputs += Dot::kDepth * Dot::kInputBytes;
+    weights += sizeof(Weights);
+  };
+  // A first step apart saves copying the bias to all the sums.
+  if constexpr (Dot::kSpills && kPixels * kBlocks == Dot::kPixels) step();
+  while (weights != end) {
+    if (weights == tap_end) {
+      inputs = *++tap + x * row.tap_stride;
+      tap_end += row.steps * sizeof(Weights);
+    }
+    do step();
+    while (weights != tap_end);
+  }
 
   simd::Words words[kBlocks][kPixels];
   if (row.direct) {
@@ -43,14 +51,17 @@ EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, 
     for (int i = 0; i < kBlocks * kPixels; ++i)
       words[i / kPixels][i % kPixels] = round_sums(sums[i / kPixels][i % kPixels], header(i / kPixels), zero);
   }
-  out += x * row.out.stride;
+  const ptrdiff_t stride = row.out.stride;
+  out += x * stride;
   EDGE_UNROLL
-  for (int pixel = 0; pixel < kPixels; pixel += 2, out += 2 * row.out.stride) {
+  for (int pixel = 0; pixel < kPixels; pixel += kBlocks == 2 ? 1 : 2) {
+    uint8_t* const to = out + pixel * stride;
     const int next = pixel + 1 < kPixels;
-    EDGE_UNROLL
-    for (int block = 0; block < kBlocks; ++block)
-      simd::store_pair(words[block][pixel], words[block][pixel + next], out + block * kBlock,
-                       out + block * kBlock + next * row.out.stride);
+    if constexpr (kBlocks == 2) {
+      simd::store_adjacent(words[0][pixel], words[1][pixel], to);
+    } else {
+      simd::store_pair(words[0][pixel], words[0][pixel + next], to, to + next * stride);
+    }
   }
 }
 
@@ -70,8 +81,8 @@ __attribute__((noinline)) void dense_strip(const FilterRow& shared_row, int bloc
 template <class Dot>
 void dense_row(const FilterRow& row) {
   int block = 0;
-  for (; block + Dot::kBlocks <= row.out.blocks; block += Dot::kBlocks)
-    dense_strip<Dot, Dot::kPixels, Dot::kBlocks>(row, block, 0);
+  if constexpr (Dot::kPairPixels > 0)
+    for (; block + 1 < row.out.blocks; block += 2) dense_strip<Dot, Dot::kPairPixels, 2>(row, block, 0);
   for (; block < row.out.blocks; ++block) dense_strip<Dot, Dot::kPixels, 1>(row, block, 0);
 }
 
@@ -82,7 +93,8 @@ bool pack_dense(const int8_t* weights, int centre, void* packed) {
 
 template <class Dot>
 constexpr FilterKernel dense_kernel() {
-  return {Dot::kDepth,   sizeof(typename Dot::Weights), Dot::kInputBytes, Dot::kCentre, pack_dense<Dot>,
+  return {Dot::kDepth,   sizeof(typename Dot::Weights), Dot::kInputBytes,
+          Dot::kCentre,  Dot::kPairPixels > 0,          pack_dense<Dot>,
           dense_row<Dot>};
 }
 

@@ -42,6 +42,7 @@ void depthwise_row(const FilterRow& shared_row) {
 // The arithmetic of a 3x3 window that every instruction set has.
 struct PlainSweep {
   static constexpr int kCentre = kFlip;
+  static constexpr bool kPairs = false, kFitsRegisters = simd::kHasManyRegisters;
   using Column = simd::Column;
   using Partial = simd::Sums;
   struct Weights {
@@ -57,8 +58,8 @@ struct PlainSweep {
     return true;
   }
 
-  static EDGE_INLINE Column load(const uint8_t* a, const uint8_t* b, const uint8_t* c) {
-    return simd::load_column(a, b, c);
+  static EDGE_INLINE void load(const uint8_t* a, const uint8_t* b, const uint8_t* c, Column (&columns)[1]) {
+    columns[0] = simd::load_column(a, b, c);
   }
   static EDGE_INLINE Partial start(const int32_t* bias, const Weights&) { return simd::load_sums(bias); }
   static EDGE_INLINE Partial add(const Partial& sums, const Column& column, const Weights& weights,
@@ -68,68 +69,109 @@ struct PlainSweep {
   static EDGE_INLINE simd::Sums finish(const Partial& sums, const int32_t*) { return sums; }
 };
 
-// Loads each column of three rows once, and adds it to the sums of all the outputs that it touches.
-template <class Sweep, int kStride>
-struct ColumnWalker {
-  template <bool kNearEdge>
-  EDGE_INLINE typename Sweep::Column next_column() {
+// Three rows of input, and where a sweep has got to in them.
+struct Cursor {
+  template <class Sweep, bool kNearEdge, class Columns>
+  EDGE_INLINE void load(Columns& columns) {
     const size_t here = at;
     at += stride;
-    if (kNearEdge && here >= row_bytes) return Sweep::load(padding, padding, padding);
-    return Sweep::load(top + here, middle + here, bottom + here);
+    if (kNearEdge && here >= row_bytes) return Sweep::load(padding, padding, padding, columns);
+    Sweep::load(top + here, middle + here, bottom + here, columns);
   }
 
-  EDGE_INLINE void carry(const typename Sweep::Column& column) {
-    if constexpr (kStride == 1) with_two = Sweep::add(with_one, column, filter->weights, 1);
-    with_one = Sweep::add(Sweep::start(filter->header.bias, filter->weights), column, filter->weights, 0);
-  }
-
-  template <bool kNearEdge>
-  EDGE_INLINE simd::Sums next() {
-    // Unless it is made to forget them, the compiler keeps the weights from pixel to pixel, and spills.
-    asm volatile("" : "+r"(filter));
-    if constexpr (kStride == 2) with_two = Sweep::add(with_one, next_column<kNearEdge>(), filter->weights, 1);
-    const auto column = next_column<kNearEdge>();
-    const auto whole = Sweep::add(with_two, column, filter->weights, 2);
-    carry(column);
-    return Sweep::finish(whole, filter->header.bias);
-  }
-
-  const Packed<typename Sweep::Weights>* filter;
   const uint8_t *top, *middle, *bottom, *padding;
   size_t stride, row_bytes;
   size_t at;  // Left of the row it wraps round, so one test finds both margins.
-  typename Sweep::Partial with_one = {},
-                          with_two = {};  // The sums that have had one and two of their columns.
+};
+
+// Loads each column once, and adds it to the sums of all the outputs that it touches.
+// Closures here would keep GCC from holding the sums in registers.
+template <class Sweep, int kStride, bool kDirect, int kBlocks>
+struct Sweeper {
+  using Filter = Packed<typename Sweep::Weights>;
+  using Partial = typename Sweep::Partial;
+  static_assert(sizeof(Filter) % kCacheLine == 0 || kBlocks == 1, "a pair's filters must be neighbours");
+
+  static EDGE_INLINE void carry(const typename Sweep::Column& column, const Filter& filter, Partial& with_one,
+                                Partial& with_two) {
+    if (kStride == 1) with_two = Sweep::add(with_one, column, filter.weights, 1);
+    with_one = Sweep::add(Sweep::start(filter.header.bias, filter.weights), column, filter.weights, 0);
+  }
+
+  // `with_one` and `with_two` are the sums that have had so many of their columns.
+  template <bool kNearEdge>
+  static EDGE_INLINE void next(Cursor& cursor, const Filter*& filters, const simd::ZeroPoint& zero,
+                               Partial (&with_one)[kBlocks], Partial (&with_two)[kBlocks],
+                               simd::Words* words) {
+    // Unless it is made to forget the filter, the compiler keeps it from pixel to pixel, and spills.
+    if (!Sweep::kFitsRegisters) asm volatile("" : "+r"(filters));
+    typename Sweep::Column columns[kBlocks];
+    if (kStride == 2) {
+      cursor.load<Sweep, kNearEdge>(columns);
+      EDGE_UNROLL
+      for (int i = 0; i < kBlocks; ++i)
+        with_two[i] = Sweep::add(with_one[i], columns[i], filters[i].weights, 1);
+    }
+    cursor.load<Sweep, kNearEdge>(columns);
+    EDGE_UNROLL
+    for (int i = 0; i < kBlocks; ++i) {
+      const Filter& filter = filters[i];
+      const Partial whole = Sweep::add(with_two[i], columns[i], filter.weights, 2);
+      carry(columns[i], filter, with_one[i], with_two[i]);
+      const simd::Sums sums = Sweep::finish(whole, filter.header.bias);
+      words[i] = kDirect ? round_directly(sums, filter.header) : round_sums(sums, filter.header, zero);
+    }
+  }
+
+  static void run(const FilterRow& row, int block, int pad, int input_width, const uint8_t* padding) {
+    const int channel = block * kBlock;
+    const size_t stride = row.tap_stride;
+    Cursor cursor = {row.taps[0] + channel, row.taps[1] + channel, row.taps[2] + channel, padding, stride,
+                     input_width * stride,  -pad * stride};
+    const Filter* filters = Filter::of(row, block);
+    const Filter held = *filters;  // A copy, which stores of bytes cannot alias.
+    if (Sweep::kFitsRegisters) filters = &held;
+    const simd::ZeroPoint zero(row.zero_point);
+    Partial with_one[kBlocks] = {}, with_two[kBlocks] = {};
+    for (int column = 0; column < 3 - kStride; ++column) {
+      typename Sweep::Column columns[kBlocks];
+      cursor.load<Sweep, true>(columns);
+      EDGE_UNROLL
+      for (int i = 0; i < kBlocks; ++i) carry(columns[i], filters[i], with_one[i], with_two[i]);
+    }
+
+    constexpr int kPixels = 2 / kBlocks;
+    const Target out = row.out;
+    const int fitting = (input_width + pad - 3 + kStride) / kStride;
+    const int inner = fitting < out.width ? fitting : out.width;
+    uint8_t* to = out.data + channel;
+    simd::Words words[2];
+    int x = 0;
+    for (; x + kPixels <= inner; x += kPixels, to += kPixels * out.stride) {
+      next<false>(cursor, filters, zero, with_one, with_two, words);
+      if constexpr (kBlocks == 2) {
+        simd::store_adjacent(words[0], words[1], to);
+      } else {
+        next<false>(cursor, filters, zero, with_one, with_two, words + 1);
+        simd::store_pair(words[0], words[1], to, to + out.stride);
+      }
+    }
+    for (; x < out.width; ++x, to += out.stride) {
+      next<true>(cursor, filters, zero, with_one, with_two, words);
+      kBlocks == 2 ? simd::store_adjacent(words[0], words[1], to)
+                   : simd::store_pair(words[0], words[0], to, to);
+    }
+  }
 };
 
 template <class Sweep, int kStride, bool kDirect>
 void sweep_blocks(const FilterRow& row, int pad, int input_width, const uint8_t* padding) {
-  const Target out = row.out;
-  const size_t stride = row.tap_stride;
-  const simd::ZeroPoint zero(row.zero_point);
-  const int fitting = (input_width + pad - 3 + kStride) / kStride;
-  const int inner = fitting <= 0 ? 0 : (fitting < out.width ? fitting : out.width) / 2 * 2;
-  for (int block = 0; block < out.blocks; ++block) {
-    const int channel = block * kBlock;
-    ColumnWalker<Sweep, kStride> walker = {Packed<typename Sweep::Weights>::of(row, block),
-                                           row.taps[0] + channel,
-                                           row.taps[1] + channel,
-                                           row.taps[2] + channel,
-                                           padding,
-                                           stride,
-                                           input_width * stride,
-                                           -pad * stride};
-    for (int column = 0; column < 3 - kStride; ++column) walker.carry(walker.template next_column<true>());
-    const auto round = [&](const simd::Sums& sums) EDGE_LAMBDA {
-      return kDirect ? round_directly(sums, walker.filter->header)
-                     : round_sums(sums, walker.filter->header, zero);
-    };
-    write_pixels(out.data + channel, out.stride, inner,
-                 [&]() EDGE_LAMBDA { return round(walker.template next<false>()); });
-    write_pixels(out.data + channel + inner * out.stride, out.stride, out.width - inner,
-                 [&]() EDGE_LAMBDA { return round(walker.template next<true>()); });
-  }
+  int block = 0;
+  if constexpr (Sweep::kPairs)
+    for (; block + 1 < row.out.blocks; block += 2)
+      Sweeper<Sweep, kStride, kDirect, 2>::run(row, block, pad, input_width, padding);
+  for (; block < row.out.blocks; ++block)
+    Sweeper<Sweep, kStride, kDirect, 1>::run(row, block, pad, input_width, padding);
 }
 
 template <class Sweep>
@@ -146,7 +188,7 @@ bool pack_sweep(const int8_t* weights, int, void* packed) {
 
 template <class Sweep>
 constexpr SweepKernel sweep_kernel() {
-  return {{9, sizeof(typename Sweep::Weights), 1, Sweep::kCentre, pack_sweep<Sweep>, nullptr},
+  return {{9, sizeof(typename Sweep::Weights), 1, Sweep::kCentre, Sweep::kPairs, pack_sweep<Sweep>, nullptr},
           sweep_row<Sweep>};
 }
 

@@ -203,7 +203,7 @@ OperatorPtr make_dense(const Recipe& recipe) {
   const DenseTaps taps(window);
   const size_t shortest = taps.length(recipe.kernels.dense.end()[-1]);
   for (const FilterKernel& kernel : recipe.kernels.dense) {
-    if (3 * taps.length(kernel) > 4 * shortest) continue;  // Too much of its work would be on padding.
+    if (10 * taps.length(kernel) > 11 * shortest) continue;  // Too much of its work would be on padding.
     if (auto filter = Filter::pack(weights, kernel, kernel.centre, taps.order(kernel)))
       return std::make_unique<Convolution>(weights, window, taps.taps, std::move(*filter),
                                            pack_quiet(weights, window, taps));

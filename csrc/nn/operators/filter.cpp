@@ -80,10 +80,13 @@ std::optional<Filter> Filter::pack(const Weights& weights, const FilterKernel& k
     uint8_t* to = filter.packed_.data() + block * filter.block_bytes_;
     auto& header = *reinterpret_cast<BlockHeader*>(to);
     to += sizeof header;
+    const bool paired = kernel.pairs && (block | 1) < filter.blocks_;
+    const int first_block = paired ? block & ~1 : block;
     for (int pass = 0; pass < weights.passes; ++pass) {
-      if (block + 1 == filter.blocks_) std::fill(tiles.begin(), tiles.end(), 0);
+      if (block + 2 >= filter.blocks_) std::fill(tiles.begin(), tiles.end(), 0);
       for (int lane = 0; lane < kBlock; ++lane) {
-        const int channel = block * kBlock + recipe.kernels.lane_channels[lane];
+        const int channel =
+            first_block * kBlock + recipe.kernels.lane_channel((block - first_block) * kBlock + lane, paired);
         if (channel >= weights.output.channels) continue;
         write_lane(weights, channel, shift, header, lane);
         const int32_t* values = &weights.values[channel * weights.count];

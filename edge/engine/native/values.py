@@ -79,7 +79,7 @@ class Picked:
 
     base: Mapped
     moves: tuple[Array, ...]
-    """For each channel, row and column, a (channel, row, column). An element comes from the sum of its three."""
+    """For each channel, row and column, a (channel, row, column). An element's three add up to its place."""
 
     @classmethod
     def whole(cls, base: Mapped) -> Picked:

@@ -56,7 +56,7 @@ def through_pick(image: Mapped, given: Filter) -> tuple[Mapped, Filter] | None:
 
 
 def several_pixels(given: Filter) -> Filter | None:
-    """Fill a block of channels with neighbouring pixels, if the filter has few outputs and its windows overlap."""
+    """Fill a block of channels with neighbouring pixels, if there are few outputs and windows overlap."""
     taps, window, depthwise = given
     outputs, height, width, inputs = taps.shape
     pixels, step = BLOCK // outputs, window.stride[1]

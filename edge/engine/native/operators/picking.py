@@ -1,4 +1,4 @@
-"""The operators that only pick elements: slices and shuffles. They emit nothing until the bytes are needed."""
+"""Slices and shuffles, which only pick elements. They emit nothing until the bytes are needed."""
 
 from __future__ import annotations
 
