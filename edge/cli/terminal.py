@@ -8,9 +8,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from edge.records import Finding, Record
+if TYPE_CHECKING:
+    from edge.records import Finding, Record
 
 _WARNINGS_OF_A_KIND = 5
 

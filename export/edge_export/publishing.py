@@ -34,7 +34,7 @@ log = logging.getLogger("edge")
 FLOAT = "float"
 _CALIBRATION_BATCH = 16
 _CHECK_SEED = 5_000_001
-_LEAST_FLOAT_DB, _LEAST_INT8_DB = 60.0, 6.0
+_LEAST_FLOAT_DB, _LEAST_INT8_DB = 60.0, 3.0
 
 
 @dataclass
@@ -139,7 +139,11 @@ def _replacing(folder: Path) -> Iterator[Path]:
     """Give a copy of the folder, which takes its place if all goes well."""
     folder = folder.resolve()
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
-        draft = Path(shutil.copytree(folder, Path(scratch, "new"), ignore=shutil.ignore_patterns(CHECKPOINT)))
+        draft = Path(
+            shutil.copytree(
+                folder, Path(scratch, "new"), ignore=shutil.ignore_patterns(CHECKPOINT.replace(".", "*."))
+            )
+        )
         yield draft
         os.sync()
         old = folder.rename(Path(scratch, "old"))

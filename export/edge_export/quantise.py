@@ -70,3 +70,19 @@ def write_int8(float_path: Path, calibration: Iterable[Array], path: Path, avera
             )
         finally:
             logging.disable(logging.NOTSET)
+    _shorten_names(path)
+
+
+def _shorten_names(path: Path) -> None:
+    """The quantiser's names would be half of the file."""
+    model = onnx.load(path)
+    graph = model.graph
+    names = {"": ""} | {value.name: value.name for value in (*graph.input, *graph.output)}
+    del graph.value_info[:]
+    for number, node in enumerate(graph.node):
+        node.name = f"n{number}"
+        for ends in (node.input, node.output):
+            ends[:] = [names.setdefault(name, str(len(names))) for name in ends]
+    for tensor in graph.initializer:
+        tensor.name = names.setdefault(tensor.name, str(len(names)))
+    onnx.save(model, path)

@@ -22,6 +22,8 @@ class Recipe(msgspec.Struct, forbid_unknown_fields=True):
     instrument: str
     preset: str
     schedule: Schedule
+    further: list[Schedule] = []
+    """Later stages, each of which starts from the weights of the one before."""
     data: list[Credit] = []
     options: dict[str, Any] = {}
     """The instrument's own."""
@@ -71,6 +73,18 @@ def fit(
     write_weights(model, out)
     card.training = summary(trainer, recipe.schedule, device)
     write_card(out, card, WEIGHTS)
+
+
+def fit_further(
+    model: nn.Module, loss: Loss, samples: Samples, recipe: Recipe, card: Card, out: Path, device: str
+) -> None:
+    """After `fit`, train through the recipe's later stages."""
+    for stage, schedule in enumerate(recipe.further, 2):
+        trainer = Trainer(model, loss, schedule, out / CHECKPOINT.replace(".", f"{stage}."), device)
+        trainer.fit(samples)
+        write_weights(model, out)
+        card.training.setdefault("further", []).append(summary(trainer, schedule, device))
+        write_card(out, card, WEIGHTS)
 
 
 def load_weights(model: nn.Module, folder: ModelFolder) -> None:

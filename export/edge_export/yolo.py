@@ -53,6 +53,11 @@ class Head(nn.Module):
         return [layer(x) for x, scores, geometry in levels for layer in (scores, geometry)]
 
 
+def with_bounded_scores(outputs: Sequence[Tensor]) -> list[Tensor]:
+    """Certainty that nothing is there would only use up the range of int8."""
+    return [x if index % 2 else x.clamp(min=-8.0) for index, x in enumerate(outputs)]
+
+
 OUTPUT_NAMES = [f"{kind}_{stride}" for stride in STRIDES for kind in ("scores", "geometry")]
 
 

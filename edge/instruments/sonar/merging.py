@@ -14,6 +14,7 @@ _LONGEST_CELLS = 1500  # a pipeline is reported in lengths, or nothing after it 
 _FINE_SCALE_CELLS = 56
 _ALIKE_AREA = 0.3
 _TRUSTED_SHARE = 0.5
+_SWALLOWING_SHARE = 0.7
 _DEBRIS_MARGIN = 0.08
 
 
@@ -53,6 +54,6 @@ def _join(large: Sighting, small: Sighting) -> Sighting | None:
             return replace(small, score=best.score) if small.score > _TRUSTED_SHARE * large.score else large
         if area > _ALIKE_AREA * areas(large.box):
             return best
-    if large.score < _TRUSTED_SHARE * small.score:
+    if large.score < _SWALLOWING_SHARE * small.score:
         return None  # a doubtful large thing does not swallow a certain small one
     return large

@@ -19,6 +19,7 @@ from edge_export.sonar.scenes import Scene, simulated_scenes
 
 CROP = 192
 _POOL_SCENES = 96
+_HARD_SCENES, _HARD_SHARE = 600, 0.55
 _CROPS_A_SURVEY = 70
 _REAL_SHARE = 0.22
 _SMALLEST_BOX = 4.5
@@ -26,8 +27,11 @@ _COARSE_BOX = 56
 _LARGEST_BOX = 170
 
 
-def cut(rng: Random, scene: Scene, rows: int, with_object: bool, is_real: bool = False) -> Scene:
-    """A `rows` x CROP piece, stretched as a wrong speed or another sonar would."""
+def cut(
+    rng: Random, scene: Scene, rows: int, with_object: bool, is_real: bool = False, spots: Array | None = None
+) -> Scene:
+    """A `rows` x CROP piece, stretched as a wrong speed or another sonar would, maybe at one of `spots`."""
+    spots = scene.boxes if spots is None else spots
     height, width = scene.levels.shape
     zoom = log_uniform(rng, 0.75, 1.35) if rng.random() < 0.85 else log_uniform(rng, 0.6, 2.5)
     zooms = np.array([zoom, zoom * log_uniform(rng, 0.75, 1.33) * rng.choice([-1, 1])])
@@ -35,8 +39,8 @@ def cut(rng: Random, scene: Scene, rows: int, with_object: bool, is_real: bool =
         zooms[0] *= -1
     size = np.array([CROP, rows])
     for _ in range(4):
-        if with_object and len(scene.boxes):
-            box = scene.boxes[rng.integers(len(scene.boxes))]
+        if with_object and len(spots):
+            box = spots[rng.integers(len(spots))]
             shift = rng.uniform(0, 1, 2) * size - (box[:2] + box[2:]) / 2 * zooms
         else:
             shift = size / 2 - rng.uniform(0.15, 0.85, 2) * (width, height) * zooms
@@ -109,17 +113,27 @@ class Crops:
 
     real: Sequence[Scene]
     with_objects: bool = True
+    critic: Callable[[Scene], Array] | None = None
+    """Gives the hard spots of a scene, which are then shown more often and for longer."""
 
     def windows(self, rng: Random) -> Iterator[Scene]:
         pools = {full: deque[Scene](maxlen=_POOL_SCENES) for full in (self.with_objects, False)}
-        real = self.real
+        real, hard = self.real, deque[tuple[Scene, Array]](maxlen=_HARD_SCENES)
+        views = [view for scene in real for view in (scene, scene.shrunk(4))]
+        hard_real = [(view, spots) for view in views if self.critic and len(spots := self.critic(view))]
 
         def piece(rows: int, with_object: bool) -> Scene:
             if real and rng.random() < (_REAL_SHARE if with_object else _REAL_SHARE / 4):
+                if hard_real and rng.random() < _HARD_SHARE:
+                    scene, spots = hard_real[rng.integers(len(hard_real))]
+                    return cut(rng, scene, rows, True, is_real=True, spots=spots)
                 scene = real[rng.integers(len(real))]
                 return cut(
                     rng, scene.shrunk(4) if rng.random() < 0.1 else scene, rows, with_object, is_real=True
                 )
+            if rng.random() < _HARD_SHARE * min(len(hard) / _POOL_SCENES, 1):
+                scene, spots = hard[rng.integers(len(hard))]
+                return cut(rng, scene, rows, True, spots=spots)
             pool = pools[with_object]
             crop = cut(rng, pool[rng.integers(len(pool))], rows, with_object)
             if real and rng.random() < 0.15:
@@ -128,7 +142,10 @@ class Crops:
 
         while True:
             for full, scenes in pools.items():
-                scenes.extend(simulated_scenes(rng, full))
+                for scene in simulated_scenes(rng, full):
+                    scenes.append(scene)
+                    if self.critic and len(spots := self.critic(scene)):
+                        hard.append((scene, spots))
             for index in range(2 * _CROPS_A_SURVEY):
                 with_object = self.with_objects and index % 2 == 0
                 if rng.random() < 0.7:

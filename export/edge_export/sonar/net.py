@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from edge_export.blocks import Residual, conv, doubled, from_pixels, separable
-from edge_export.yolo import Head
+from edge_export.yolo import Head, with_bounded_scores
 
 _LEAK = 0.1
 
@@ -71,4 +71,4 @@ class SonarNet(nn.Module):
         middle = self.middle(torch.cat([features[-2], doubled(self.to_middle(coarse))], 1))
         fine = self.fine(torch.cat([features[-3], doubled(self.to_fine(middle))], 1))
         outputs: list[Tensor] = self.head([fine, middle, coarse])
-        return outputs
+        return outputs if self.training else with_bounded_scores(outputs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,10 +16,11 @@ from edge.instruments.sonar.detector import DetectorSettings
 from edge.instruments.sonar.instrument import Sonar
 from edge_export import yolo
 from edge_export.feeding import Samples
-from edge_export.recipe import Recipe, fit
+from edge_export.recipe import Recipe, fit, fit_further
 from edge_export.sets import read_set
 from edge_export.sonar import crops
 from edge_export.sonar import scores as scoring
+from edge_export.sonar.mining import Critic
 from edge_export.sonar.net import SonarNet
 from edge_export.sonar.scenes import picture_scene
 
@@ -47,7 +49,10 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> None:
     anchors = yolo.kmeans_anchors(boxes[:, 2:] - boxes[:, :2])
     card = recipe.card(DetectorSettings(anchors.tolist(), options.min_score))
     torch.manual_seed(seed)
-    fit(SonarNet(recipe.preset), yolo.loss, samples(recipe, card, data), recipe, card, out, device)
+    model = SonarNet(recipe.preset)
+    fit(model, yolo.loss, samples(recipe, card, data), recipe, card, out, device)
+    mining = replace(_crops(recipe, data), critic=Critic(model, anchors))
+    fit_further(model, yolo.loss, partial(crops.samples, mining.windows, anchors), recipe, card, out, device)
 
 
 def scores(recipe: Recipe, data: Path, model: Path, backend: str) -> dict[str, float]:

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# An editable install holds the compiled kernels and a copy of the models, so it depends on both.
+BUILT_FROM := pyproject.toml CMakeLists.txt $(shell find csrc models -type f)
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test test-training test-streams test-arm lint
+
+demo: $(VENV)/.runtime
+	$(BIN)/edge demo --out out/demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q --ignore tests/training --ignore tests/streams
+
+test-training: $(VENV)/.dev
+	$(BIN)/pytest -q tests/training
+
+test-streams: $(VENV)/.dev
+	$(BIN)/pytest -q tests/streams
+
+test-arm: $(VENV)/.dev
+	PYTHON=$(BIN)/python tests/hil/engine_on_arm.sh
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check edge export tests
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	find csrc -name '*.h' -o -name '*.cpp' | xargs $(BIN)/clang-format --dry-run --Werror
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --upgrade pip
+
+$(VENV)/.runtime: $(BUILT_FROM) | $(BIN)/pip
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.dev: $(BUILT_FROM) | $(BIN)/pip
+	$(INSTALL) --editable '.[train,dev]' $(if $(CI),--config-settings cmake.define.EDGE_WERROR=ON)
+	touch $@ $(VENV)/.runtime
