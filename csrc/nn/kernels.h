@@ -30,7 +30,8 @@ struct Target {
 // multiply-add. A negative sum comes out wrong but still negative, and so gives level 0 as it should.
 struct BlockHeader {
   int32_t bias[kBlock];
-  float scale[kBlock], offset[kBlock];
+  float scale[kBlock];
+  int32_t offset[kBlock];  // The bits of floats: like the bias, it starts a sum.
 };
 
 // A row of a convolution. Output pixel x reads from each of `taps`, moved on by x * tap_stride bytes.

@@ -34,14 +34,17 @@ EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights
 }
 
 // With the intrinsic, GCC 12 copies some accumulators in every step.
-template <int kQuad>
-EDGE_INLINE void add_quad(int32x4_t& sums, int8x16_t weights, int8x8_t inputs) {
-  asm("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sums) : "w"(weights), "w"(inputs), "i"(kQuad));
+EDGE_INLINE void add_quad(int32x4_t& sums, int8x16_t weights, int8x16_t inputs, int quad) {
+  if (quad == 0) asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 1) asm("sdot %0.4s, %1.16b, %2.4b[1]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 2) asm("sdot %0.4s, %1.16b, %2.4b[2]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 3) asm("sdot %0.4s, %1.16b, %2.4b[3]" : "+w"(sums) : "w"(weights), "w"(inputs));
 }
 
-// Two quads share one load of the inputs; one quad wastes less on a first layer with few channels.
+// The quads of a step share one load of the inputs. Fewer waste less on a first layer with few channels.
 template <int kQuads>
-struct QuadDot : EachPixel<QuadDot<kQuads>> {
+struct QuadDot {
+  static constexpr bool kSpills = false;
   static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 128, kPixels = 4, kPairPixels = 0;
   struct Weights {
     int8_t quad[kQuads][16][4];
@@ -52,17 +55,24 @@ struct QuadDot : EachPixel<QuadDot<kQuads>> {
     return true;
   }
 
-  static EDGE_INLINE void accumulate(Sums& sums, const uint8_t* inputs, const Weights& weights) {
-    const int8x8_t eight = vreinterpret_s8_u8(vld1_u8(inputs));  // Inputs are followed by slack.
+  template <int kTile>
+  static EDGE_INLINE void accumulate_tile(Sums (&sums)[1][kTile], const uint8_t* inputs, ptrdiff_t stride,
+                                          const Weights* const* weights) {
+    int8x16_t levels[kTile];
     EDGE_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      add_quad<0>(sums.part[i], vld1q_s8(weights.quad[0][4 * i]), eight);
-      if constexpr (kQuads == 2) add_quad<1>(sums.part[i], vld1q_s8(weights.quad[1][4 * i]), eight);
+    for (int pixel = 0; pixel < kTile; ++pixel)
+      levels[pixel] = load_block(inputs + pixel * stride);  // Slack follows.
+    EDGE_UNROLL
+    for (int i = 0; i < 4 * kQuads; ++i) {
+      const int8x16_t four = vld1q_s8(weights[0]->quad[i / 4][i % 4 * 4]);
+      EDGE_UNROLL
+      for (int pixel = 0; pixel < kTile; ++pixel)
+        add_quad(sums[0][pixel].part[i % 4], four, levels[pixel], i / 4);
     }
   }
 };
 
-using Dots = List<QuadDot<2>, QuadDot<1>>;
+using Dots = List<QuadDot<4>, QuadDot<3>, QuadDot<1>>;
 
 }  // namespace
 }  // namespace edge::simd

@@ -47,7 +47,7 @@ struct EachPixel {
                                           ptrdiff_t stride, const Weights* const* weights) {
     EDGE_UNROLL
     for (int i = 0; i < kBlocks * kPixels; ++i)
-      Dot::accumulate(sums[i / kPixels][i % kPixels], inputs + i % kPixels * stride, *weights[i / kPixels]);
+      Dot::accumulate(sums[i % kBlocks][i / kBlocks], inputs + i / kBlocks * stride, *weights[i % kBlocks]);
   }
 };
 }  // namespace edge::simd

@@ -1,23 +1,28 @@
-"""Times the native engine beside ONNX Runtime and OpenVINO, on the same file.
+"""Times the native engine beside ONNX Runtime and OpenVINO, on the same file and input.
 
     pip install --no-deps openvino    # Its one other dependency only sends telemetry.
-    python tests/bench/engine_speed.py [MODEL.onnx] [--size 416x608] [--threads 1] [--isa avx2]
+    python tests/bench/engine_speed.py [INSTRUMENT | MODEL.onnx ...] [--size 416x608] [--threads 1] [--isa avx2]
 
-The engines take turns, so that a busy machine slows them all alike. Each output is compared with ours: an
-engine that is fast because it saturates shows a large error.
+A shipped network gets the largest input that its instrument gives it on the demo's sample. A file gets smooth
+noise. The engines take turns, so that a busy machine slows them all alike. ONNX Runtime's time is the best of
+three settings. Outputs are compared with its exact setting's: an engine that saturates shows a large error.
 """
 
 import argparse
 import time
 from pathlib import Path
+from unittest import mock
 
+import cv2
 import numpy as np
 
+import edge
 from edge.engine.native.graph import read_graph
 from edge.engine.network import Network, available_isas
 from edge.engine.onnx_runtime import import_onnxruntime
 
-SONAR = Path(__file__).resolve().parents[2] / "models" / "sonar" / "int8.onnx"
+ROOT = Path(__file__).resolve().parents[2]
+SHIPPED = sorted(path.parent.name for path in ROOT.glob("models/*/int8.onnx"))
 RUNS_A_TURN = 5  # The first of a turn finds the caches cold.
 
 
@@ -44,11 +49,25 @@ def openvino_peer(path, threads, shape):
     return lambda x: request.infer([x], share_inputs=True, share_outputs=True).to_tuple()
 
 
-def make_input(path, size):
-    declared = read_graph(path.read_bytes()).inputs[0]
-    sizes = iter(size)
+def demo_input(instrument):
+    (sample,) = (path for path in ROOT.glob(f"edge/samples/{instrument}.*") if path.suffix != ".json")
+    inputs, run = [], Network.run
+
+    def record(network, pixels):
+        inputs.append(pixels[:1].copy())
+        return run(network, pixels)
+
+    with mock.patch.object(Network, "run", record):
+        list(getattr(edge, instrument.capitalize())().run(sample))
+    return max(inputs, key=np.size)
+
+
+def smooth_noise(path, size):
+    declared, sizes = read_graph(path.read_bytes()).inputs[0], iter(size)
     shape = (declared.shape[0] or 1, *(length or next(sizes) for length in declared.shape[1:]))
-    levels = np.random.default_rng(0).integers(0, 256, shape)
+    noise = np.random.default_rng(0).normal(size=(shape[0] * shape[1], shape[2] * shape[3]))
+    smooth = cv2.GaussianBlur(noise, (0, 0), 3).reshape(shape)
+    levels = (128 + 40 * smooth / smooth.std()).clip(0, 255)
     return (levels / 255 if declared.dtype == np.float32 else levels).astype(declared.dtype)
 
 
@@ -63,45 +82,49 @@ def time_in_turns(engines, x, turns):
     return seconds
 
 
-def largest_error(outputs, references):
-    """As a share of each output's range."""
+def mean_error(outputs, references):
+    """In the worst output, as a share of its range."""
     pairs = zip(outputs, references, strict=True)
     return max(
-        np.abs(output.astype(float) - wanted).max() / (np.ptp(wanted) or 1) for output, wanted in pairs
+        np.abs(output.astype(float) - wanted).mean() / (np.ptp(wanted) or 1) for output, wanted in pairs
     )
+
+
+def compare(path, x, arguments):
+    threads = arguments.threads
+    engines = {
+        "native": Network(path, "native", threads, isa=arguments.isa).run,
+        "openvino": openvino_peer(path, threads, x.shape),
+        "default": onnxruntime_peer(path, threads, None),
+        "int8 allowed": onnxruntime_peer(path, threads, "session.qdqisint8allowed"),
+        "exact": Network(path, "onnxruntime", threads).run,
+    }
+    ours, openvino, *runtime = (
+        1e3 * min(seconds) for seconds in time_in_turns(engines, x, arguments.turns).values()
+    )
+    errors = (f"{mean_error(engines[name](x), engines['exact'](x)):.2%}" for name in ("native", "openvino"))
+    times = (f"{milliseconds:.2f}" for milliseconds in (ours, min(runtime), openvino))
+    return "x".join(map(str, x.shape[1:])), *times, f"{min(openvino, *runtime) / ours:.2f}", *errors
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("model", nargs="?", type=Path, default=SONAR)
-    parser.add_argument(
-        "--size", default="416x608", help="height and width, where the model leaves them open"
-    )
+    parser.add_argument("models", nargs="*", default=SHIPPED)
+    parser.add_argument("--size", default="416x608", help="height and width, where a file leaves them open")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--isa", choices=available_isas(), default=available_isas()[0], help="ours only")
-    parser.add_argument("--turns", type=int, default=30)
+    parser.add_argument("--turns", type=int, default=20)
     arguments = parser.parse_args()
-    path, threads = arguments.model, arguments.threads
 
-    x = make_input(path, map(int, arguments.size.split("x")))
-    native = Network(path, "native", threads, isa=arguments.isa)
-    ours = f"native, {arguments.isa}"
-    engines = {
-        ours: native.run,
-        "ONNX Runtime": onnxruntime_peer(path, threads, None),
-        "ONNX Runtime, int8 allowed": onnxruntime_peer(path, threads, "session.qdqisint8allowed"),
-        "ONNX Runtime, exact": Network(path, "onnxruntime", threads).run,
-        "OpenVINO": openvino_peer(path, threads, x.shape),
-    }
-    seconds = time_in_turns(engines, x, arguments.turns)
-    print(f"{path.name}, input {x.shape}, {threads} thread(s)\n")
+    print(f"{arguments.isa}, {arguments.threads} thread(s), best times in ms\n")
     print(
-        "| Engine | Best, ms | Median, ms | Best / ours | Largest difference from ours |\n|---|---|---|---|---|"
+        "| Network | Input | Native | ONNX Runtime | OpenVINO | Faster peer / native | Our error | OpenVINO's |"
     )
-    for name, run in engines.items():
-        best, median = min(seconds[name]), np.median(seconds[name])
-        ratio, error = best / min(seconds[ours]), largest_error(run(x), native.run(x))
-        print(f"| {name} | {best * 1e3:.2f} | {median * 1e3:.2f} | {ratio:.2f} | {error:.1%} |")
+    print("|---" * 8 + "|")
+    for model in arguments.models:
+        path = ROOT / "models" / model / "int8.onnx" if model in SHIPPED else Path(model)
+        x = demo_input(model) if model in SHIPPED else smooth_noise(path, map(int, arguments.size.split("x")))
+        print("|", " | ".join([Path(model).stem, *compare(path, x, arguments)]), "|")
 
 
 if __name__ == "__main__":

@@ -52,10 +52,10 @@ EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, 
       words[i / kPixels][i % kPixels] = round_sums(sums[i / kPixels][i % kPixels], header(i / kPixels), zero);
   }
   const ptrdiff_t stride = row.out.stride;
-  out += x * stride;
+  uint8_t* to = out + x * stride;
   EDGE_UNROLL
-  for (int pixel = 0; pixel < kPixels; pixel += kBlocks == 2 ? 1 : 2) {
-    uint8_t* const to = out + pixel * stride;
+  for (int pixel = 0; pixel < kPixels; pixel += 2 / kBlocks, to += 2 / kBlocks * stride) {
+    asm("" : "+r"(to));  // Or GCC keeps each pixel's offset in a register of its own, and runs out.
     const int next = pixel + 1 < kPixels;
     if constexpr (kBlocks == 2) {
       simd::store_adjacent(words[0][pixel], words[1][pixel], to);

@@ -12,8 +12,8 @@ namespace {
 constexpr uint8_t kFlip = static_cast<simd::Level>(-1) < 0 ? 0x80 : 0;
 
 EDGE_INLINE simd::Words round_directly(const simd::Sums& sums, const BlockHeader& header) {
-  return simd::round_small(simd::multiply_add(simd::as_reals(sums), simd::load_reals(header.scale),
-                                              simd::load_reals(header.offset)));
+  const simd::Reals offset = simd::as_reals(simd::load_sums(header.offset));
+  return simd::round_small(simd::multiply_add(simd::as_reals(sums), simd::load_reals(header.scale), offset));
 }
 
 EDGE_INLINE simd::Words round_sums(const simd::Sums& sums, const BlockHeader& header,

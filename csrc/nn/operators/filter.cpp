@@ -29,7 +29,8 @@ void write_lane(const Weights& weights, int channel, int shift, BlockHeader& hea
   const int32_t start = weights.direct ? kDirectStartBits : 0;
   header.bias[lane] = static_cast<int32_t>(shift * weights.sums[channel] + weights.bias[channel] + start);
   header.scale[lane] = weights.scales[channel];
-  header.offset[lane] = -kDirectStart * weights.scales[channel];
+  const float offset = -kDirectStart * weights.scales[channel];
+  std::memcpy(header.offset + lane, &offset, sizeof offset);
 }
 
 }  // namespace

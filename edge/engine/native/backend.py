@@ -9,7 +9,7 @@ import numpy as np
 
 from edge import _nn
 from edge.engine.native.graph import Input, UnsupportedError, read_graph
-from edge.engine.native.lowering import check_support, lower
+from edge.engine.native.lowering import check_support, fold_constants, lower
 from edge.engine.native.program import Port, ShapeError
 from edge.engine.native.values import Feed, Shape
 from edge.errors import InputError, ModelError
@@ -27,7 +27,7 @@ class SizedPlan:
     def __init__(self, backend: NativeBackend, shapes: Sequence[Shape]) -> None:
         if len({shape[0] for shape in shapes}) > 1:
             raise ShapeError("its inputs differ in batch size")
-        program = lower(backend.graph, shapes)
+        program = lower(backend.graph, shapes, backend.folded)
         self._ports, self._outputs = program.ports, program.outputs
         try:
             self.plan = _nn.Plan(program.tensors, program.steps, backend.isa, backend.threads)
@@ -48,9 +48,11 @@ class NativeBackend:
     name = "native"
 
     def __init__(self, content: bytes, isa: str, threads: int) -> None:
-        self.graph, self.isa, self.threads = read_graph(content), isa, threads
+        graph = read_graph(content)
+        check_support(graph)
+        self.graph, self.folded = fold_constants(graph)
+        self.isa, self.threads = isa, threads
         self.plans: OrderedDict[tuple[Shape, ...], SizedPlan] = OrderedDict()
-        check_support(self.graph)
         self._try_out()
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,16 +25,28 @@ def check_support(graph: Graph) -> None:
             raise UnsupportedError(f"input {declared.name!r} is not a 4-D float32, uint8 or int8 tensor")
 
 
-def lower(graph: Graph, shapes: Sequence[Shape]) -> Program:
+def fold_constants(graph: Graph) -> tuple[Graph, dict[str, Value]]:
+    """Work out once what depends on no input, so that each size of input does not have to."""
+    values: dict[str, Value] = dict(graph.constants)
+    program, nodes = Program(), []
+    with np.errstate(all="ignore"):
+        for node in graph.nodes:
+            if all(name in values for name in node.inputs if name):
+                values.update(_lower_node(program, node, values))
+            else:
+                nodes.append(node)
+    return replace(graph, nodes=nodes), values
+
+
+def lower(graph: Graph, shapes: Sequence[Shape], folded: Mapping[str, Value] | None = None) -> Program:
     """Raise ShapeError if other shapes might do, and ModelError if none would."""
     program = Program()
-    values: dict[str, Value] = dict(graph.constants)
+    values: dict[str, Value] = dict(folded or graph.constants)
     for index, declared in enumerate(graph.inputs):
         values[declared.name] = _feed(index, declared, shapes[index])
     with np.errstate(all="ignore"):  # Overflow saturates, or is refused when the plan is built.
         for node in graph.nodes:
-            with _blaming(f"{node.operator} {node.name!r}"):
-                values.update(_lower_node(program, node, values))
+            values.update(_lower_node(program, node, values))
         for name in graph.outputs:
             with _blaming(f"output {name!r}"):
                 program.add_output(_look_up(values, name))
@@ -49,11 +62,14 @@ def _feed(index: int, declared: Input, shape: Shape) -> Value:
 
 
 def _lower_node(program: Program, node: Node, values: dict[str, Value]) -> Iterator[tuple[str, Value]]:
-    inputs = [_look_up(values, name) if name else None for name in node.inputs]
-    result = RULES[node.operator](Call(program, node.operator, inputs, node.attributes, len(node.outputs)))
-    results = result if isinstance(result, tuple) else (result,)
-    if any(node.outputs[len(results) :]):
-        raise UnsupportedError("only its first output is supported")
+    with _blaming(f"{node.operator} {node.name!r}"):
+        inputs = [_look_up(values, name) if name else None for name in node.inputs]
+        result = RULES[node.operator](
+            Call(program, node.operator, inputs, node.attributes, len(node.outputs))
+        )
+        results = result if isinstance(result, tuple) else (result,)
+        if any(node.outputs[len(results) :]):
+            raise UnsupportedError("only its first output is supported")
     return zip(node.outputs, results, strict=False)
 
 

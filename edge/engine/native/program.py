@@ -189,9 +189,10 @@ class Program:
         self.reserve(array.shape)
         if array.dtype.kind == "f":
             return np.ascontiguousarray(array, np.float32)
-        if array.itemsize > 4 and array.size and not INT32.min <= array.min() <= array.max() <= INT32.max:
+        narrowed = np.ascontiguousarray(array, np.int32)
+        if array.itemsize > 4 and narrowed.astype(array.dtype).tobytes() != array.tobytes():
             raise ValueError(f"{name} is out of range")
-        return np.ascontiguousarray(array, np.int32)
+        return narrowed
 
 
 def check_size(shape: Shape) -> None:

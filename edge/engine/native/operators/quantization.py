@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -37,11 +38,13 @@ def quantize(call: Call) -> Value:
         return replace(value, table=to_codes(grid.quantize(value.table), dtype), quantized=None)
     if isinstance(value, Feed):
         return Mapped(replace(value, grid=grid), value.shape, to_codes(LEVELS, dtype))
-    # Clamping commutes with rounding. Where the grid already ends at the clamp, the table changes nothing.
-    reals = grid.dequantize(LEVELS)
-    for clamp in value.clamps:
-        reals = clamp(reals)
-    return Mapped(value.emit(grid), value.shape, to_codes(grid.quantize(reals), dtype))
+    levels = LEVELS
+    if value.clamps:
+        # Clamping commutes with rounding. Where the grid ends at the clamp, the table changes nothing.
+        levels = grid.quantize(
+            functools.reduce(lambda x, clamp: clamp(x), value.clamps, grid.dequantize(LEVELS))
+        )
+    return Mapped(value.emit(grid), value.shape, to_codes(levels, dtype))
 
 
 @lowers_elementwise("DequantizeLinear")
