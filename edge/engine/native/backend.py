@@ -50,7 +50,10 @@ class NativeBackend:
     def __init__(self, content: bytes, isa: str, threads: int) -> None:
         graph = read_graph(content)
         check_support(graph)
-        self.graph, self.folded = fold_constants(graph)
+        try:
+            self.graph, self.folded = fold_constants(graph)
+        except ShapeError as error:
+            raise ModelError(str(error)) from error
         self.isa, self.threads = isa, threads
         self.plans: OrderedDict[tuple[Shape, ...], SizedPlan] = OrderedDict()
         self._try_out()
