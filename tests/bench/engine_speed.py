@@ -1,7 +1,7 @@
 """Times the native engine beside ONNX Runtime and OpenVINO, on the same file and input.
 
     pip install --no-deps openvino    # Its one other dependency only sends telemetry.
-    python tests/bench/engine_speed.py [INSTRUMENT | MODEL.onnx ...] [--size 416x608] [--threads 1] [--isa avx2]
+    python tests/bench/engine_speed.py [INSTRUMENT | MODEL.onnx ...] [--size 416x608] [--threads 1]
 
 A shipped network gets the largest input that its instrument gives it on the demo's sample. A file gets smooth
 noise. The engines take turns, so that a busy machine slows them all alike. ONNX Runtime's time is the best of
@@ -118,7 +118,7 @@ def main():
 
     print(f"{arguments.isa}, {arguments.threads} thread(s), best times in ms\n")
     print(
-        "| Network | Input | Native | ONNX Runtime | OpenVINO | Faster peer / native | Our error | OpenVINO's |"
+        "| Network | Input | Native | ONNX Runtime | OpenVINO | Peer / native | Our error | OpenVINO's |"
     )
     print("|---" * 8 + "|")
     for model in arguments.models:

@@ -182,17 +182,21 @@ class DenseTaps {
   int columns_;
 };
 
+// Takes the fastest kernel that bears usual levels, or else the last that suits the input.
 std::optional<QuietFilter> pack_quiet(const Weights& weights, const Window& window, const DenseTaps& taps) {
-  if (window.input.storage != Storage::kBlocked) return std::nullopt;
+  constexpr int kUsualEnergy = 50 * 50 / 8;  // For each input of a step, at a root mean square of 50 levels.
+  std::optional<QuietFilter> chosen;
+  if (window.input.storage != Storage::kBlocked) return chosen;
   const int centre = weights.recipe.level("input_zero_point");
   for (const QuietKernel& kernel : weights.recipe.kernels.quiet) {
-    if (window.input.pitch() % kernel.filter.depth || (centre && !kernel.any_centre)) continue;
+    if (window.input.pitch() % kernel.filter.depth || (centre != 0) != kernel.any_centre) continue;
     auto filter = Filter::pack(weights, kernel.filter, centre, taps.order(kernel.filter));
     if (!filter) break;
     const int limit = filter->least(kernel.limit);
-    return QuietFilter{std::move(*filter), &kernel, centre, limit};
+    chosen = QuietFilter{std::move(*filter), &kernel, centre, limit};
+    if (limit >= kUsualEnergy * kernel.filter.depth) break;
   }
-  return std::nullopt;
+  return chosen;
 }
 
 }  // namespace

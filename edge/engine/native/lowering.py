@@ -85,6 +85,6 @@ def _blaming(culprit: str) -> Iterator[None]:
         yield
     except (UnsupportedError, ShapeError) as error:
         raise type(error)(f"{culprit}: {error}") from error
-    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
         # Rules take attributes at their word; this is how a wrong or missing one shows.
         raise ModelError(f"{culprit} is malformed: {error}") from error

@@ -12,6 +12,8 @@ from edge.engine.native.program import BLOCK
 from edge.engine.native.values import Mapped, Picked
 from edge.records import Array
 
+MAX_WIDENED_TAPS = 1 << 14  # Beyond this the widened filter would not stay in the cache.
+
 
 class Filter(NamedTuple):
     taps: Array
@@ -68,6 +70,8 @@ def several_pixels(given: Filter) -> Filter | None:
         or width <= step
         or size[1] > MAX_WINDOW
     ):
+        return None
+    if taps.size > MAX_WIDENED_TAPS:
         return None
     shifted = np.zeros((pixels, outputs, *size, inputs), taps.dtype)
     for pixel in range(pixels):
