@@ -102,7 +102,7 @@ def samples(real: Sequence[Scene], rng: Random) -> Iterator[Sample]:
         if index % (_SAMPLES_A_SCENE if index > 1000 else 20) == 0:
             pool = [*pool[-_POOL:], render_scene(rng)]
         if real and rng.random() < _REAL_SHARE:
-            sharp = _crop(rng, real[rng.integers(len(real))], rng.uniform(0.8, 1.6))
+            sharp = _crop(rng, real[int(rng.integers(len(real)))], rng.uniform(0.8, 1.6))
         else:
             sharp = _crop(rng, pool[rng.integers(len(pool))], 1)
         poor, sharp = degrade(rng, sharp)
@@ -123,7 +123,7 @@ def degrade(rng: Random, sharp: Array) -> tuple[Image, Image]:
     blur = FINE * (rng.uniform(0.8, 1.3) if defocused else rng.uniform(0.1, 0.85))
     # Bicubic reduction skips pixels, so it needs a picture that is already soft.
     reduction = cv2.INTER_CUBIC if blur > 1.3 and rng.random() < 0.5 else cv2.INTER_AREA
-    poor = cv2.resize(cv2.GaussianBlur(sharp, (0, 0), blur), (CROP, CROP), interpolation=reduction)
+    poor: Array = cv2.resize(cv2.GaussianBlur(sharp, (0, 0), blur), (CROP, CROP), interpolation=reduction)
     low, high = float(poor.min()), float(poor.max()) + 1
     poor += (high - low) * log_uniform(rng, 0.002, 0.05) * rng.standard_normal(poor.shape, np.float32)
     exposure = rng.choice(3, p=[0.75, 0.15, 0.1])

@@ -77,13 +77,14 @@ def scores(recipe: Recipe, data: Path, model: Path, backend: str) -> dict[str, f
 
     options, rng = msgspec.convert(recipe.options, Options), np.random.default_rng(_TEST_SEED)
     real = rings_for(TruthFile.read(data / options.real_set).ring, model=model, backend=backend)
-    shots, figures = list(_real_shots(options, data, to_learn=False)), {}
+    shots = list(_real_shots(options, data, to_learn=False))
     counts = {f"real_reduced_{n}": count(real, (shot.reduced(n) for shot in shots)) for n in (4, 6)}
     family = named("schneider12")
     far = (grid_shot(rng, family, radius, tilt) for radius in (1.5, 2, 2.5) for tilt in (0, 30, 45, 60))
     counts["simulated_far"] = count(
         rings_for(Ring(*family.layout, family.name), model=model, backend=backend), far
     )
+    figures: dict[str, float] = {}
     for name, counted in counts.items():
         figures |= {f"{name}_decoded": counted.decoded, f"{name}_wrong": len(counted.wrong)}
     return figures

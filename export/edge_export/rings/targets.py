@@ -122,4 +122,4 @@ def grid_shot(
         targets.append(Target(family.layout, int(code), pose(rng, x, y, radius, tilt_deg)))
     side = math.ceil(pitch * across)
     pixels = photograph(rng, targets, (side, side), greys, blur, noise)
-    return Shot(pixels, [Spot(*target.centre.tolist(), r=radius, code=target.code) for target in targets])
+    return Shot(pixels, [Spot(float(t.centre[0]), float(t.centre[1]), radius, t.code) for t in targets])

@@ -27,7 +27,7 @@ from edge_export.rings.loss import Loss
 from edge_export.rings.net import PRESETS, Edsr
 from edge_export.rings.scoring import Count, read_spots, rings_for
 from edge_export.rings.targets import grid_shot
-from edge_export.rings.truth import TRUTH, Ring, Shot, TruthFile
+from edge_export.rings.truth import TRUTH, Ring, Shot, Spot, TruthFile
 from edge_export.sets import LabelledSet
 from edge_export.task import Task
 
@@ -76,6 +76,7 @@ class RingsTask(Task):
             "objects": near.targets,
         }
         examples = dict(zip(_names(data), data, strict=True))
+        faulty: dict[Any, list[tuple[str, Spot]]] = {"missed": near.missed, "false": near.wrong + near.false}
         faults = [
             Fault(
                 kind,
@@ -84,7 +85,7 @@ class RingsTask(Task):
                 s.r,
                 f"code {s.code}",
             )
-            for kind, spots in (("missed", near.missed), ("false", near.wrong + near.false))
+            for kind, spots in faulty.items()
             for name, s in spots
         ]
         return Evaluation(scores, faults=faults)
