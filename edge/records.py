@@ -8,6 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.errors import InputError
+
 Array = NDArray[Any]
 Image = NDArray[np.uint8]
 Box = tuple[float, float, float, float]
@@ -61,6 +63,18 @@ class Record(msgspec.Struct, kw_only=True):
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return plain
 
+    def draw(self, image: Array) -> Image:
+        """Return a BGR copy of an 8-bit grey or BGR picture, with the findings framed and numbered."""
+        from edge.drawing import mark
+
+        if image.dtype != np.uint8 or image.ndim not in (2, 3):
+            raise InputError(f"records draw on 8-bit pictures, not on {image.dtype} {image.shape}")
+        colours = np.atleast_3d(image)
+        canvas: Image = np.ascontiguousarray(colours[:, :, [0, 1, 2] if colours.shape[2] > 2 else [0, 0, 0]])
+        for number, finding in enumerate(self.findings, 1):
+            mark(canvas, finding.box, number)
+        return canvas
+
 
 class Ping(msgspec.Struct, kw_only=True):
     """One side-scan ping at one frequency. What the sonar did not log is None, never 0."""
@@ -98,6 +112,15 @@ class Ping(msgspec.Struct, kw_only=True):
     """What the reader has to say at this point of the recording, such as data lost nearby."""
     data_lost: bool = False
     """One of the notes tells of a loss. Otherwise they only inform."""
+
+
+class Swath(msgspec.Struct):
+    """A short stretch of seabed in ground range, and where it lies."""
+
+    levels: Image
+    """Rows along the track, from the port edge to the starboard one. 0 where nothing was heard."""
+    edges: Array
+    """[start, end][port, starboard][longitude, latitude]."""
 
 
 class Contact(Finding, kw_only=True):

@@ -6,15 +6,17 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
+from edge.cli.camera_options import Frames
+from edge.cli.options import Common
 from edge.cli.run import run
 from edge.cli.terminal import Column
+from edge.drawing import mark
 from edge.instruments.camera import CameraInstrument
 from edge.records import Finding, Frame, Record
 from edge.sinks.folder import PictureFiles
 from edge.sinks.labels import Mark
-from edge.sinks.overlay import mark, save_overlay
+from edge.sinks.overlay import save_overlay
 from edge.sources.frames import FRAME_SUFFIXES, Reading, Source, find_sources
 from edge.sources.pictures import as_8_bits, as_bgr8
 
@@ -89,13 +91,7 @@ def _label(pictures: PictureFiles, frame: Frame, record: Record, part: str = "")
 
 
 def run_camera(
-    make_job: Callable[[], CameraJob],
-    inputs: Sequence[str | Path],
-    as_lines: bool,
-    out: Path | None,
-    labels: str | None = None,
-    **reading: Any,
-) -> None:
-    """The keywords are the fields of `Reading`."""
+    make_job: Callable[[], CameraJob], inputs: Sequence[str | Path], common: Common, frames: Frames
+) -> Path | None:
     paths = [Path(named) for named in inputs]
-    run(make_job, paths, as_lines, out, lambda: find_sources(inputs, Reading(**reading)), labels)
+    return run(make_job, paths, common, lambda: find_sources(inputs, Reading(**vars(frames))))

@@ -1,5 +1,6 @@
 """The arguments and options that the camera instruments' commands share."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
@@ -11,19 +12,26 @@ CameraInputs = Annotated[
         metavar="INPUT", help="Pictures, videos, folders, /dev/videoN, rtsp://... or - for a pipe."
     ),
 ]
-AsSequence = Annotated[
-    bool, typer.Option("--sequence", help="Take pictures as the frames of one camera, not as stills.")
-]
-CaptureFps = Annotated[
-    float | None, typer.Option(metavar="FPS", help="The true frame rate, instead of the file's own.")
-]
-StartTime = Annotated[
-    str | None, typer.Option(metavar="TIME", help="Of the first frame, such as 2026-05-04T13:20:07.25Z.")
-]
-Raw = Annotated[
-    str | None,
-    typer.Option(metavar="FORMAT", help="Read bare frames, such as 1920x1080:bgr, :gray16 or :rggb12."),
-]
-Live = Annotated[
-    bool, typer.Option("--live", help="The pipe comes from a camera: drop frames rather than fall behind.")
-]
+
+
+@dataclass
+class Frames:
+    """The fields of `Reading`."""
+
+    sequence: Annotated[
+        bool, typer.Option("--sequence", help="Take pictures as the frames of one camera, not as stills.")
+    ] = False
+    capture_fps: Annotated[
+        float | None, typer.Option(metavar="FPS", help="The true frame rate, instead of the file's own.")
+    ] = None
+    start_time: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Of the first frame, such as 2026-05-04T13:20:07.25Z.")
+    ] = None
+    raw: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Read bare frames, such as 1920x1080:bgr, :gray16 or :rggb12."),
+    ] = None
+    live: Annotated[
+        bool,
+        typer.Option("--live", help="The pipe comes from a camera: drop frames rather than fall behind."),
+    ] = False

@@ -3,51 +3,30 @@
 from __future__ import annotations
 
 import os
+import stat
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence, Set
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Any
 
+import cv2
 import typer
 
-from edge.cli.terminal import Column, Warnings, print_result, progress_bar, table_heading, table_row, tell
-from edge.errors import EdgeError, InputError, SettingError
-from edge.records import Finding, Record
-from edge.sinks.folder import PictureFiles, ResultFolder
-from edge.sinks.labels import checked_format
-from edge.sinks.record_files import RecordFiles, as_json
+from edge.cli.jobs import Job, Summarising, Work
+from edge.cli.options import Common
+from edge.cli.terminal import Warnings, print_result, progress_bar, table_heading, table_row, tell
+from edge.cli.workers import WorkerLost, ahead, workers
+from edge.errors import EdgeError, InputError
+from edge.sinks.progress import Entry
+from edge.sinks.record_files import as_json
+from edge.sinks.results import Results, open_results
 from edge.sources.frames import Source
 from edge.sources.paths import expand_paths
 
 INPUT_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 _LONG_FILE_BYTES = 10 << 20
-
-Input = TypeVar("Input", Path, Source, contravariant=True)
-
-
-class Job(Protocol[Input]):
-    """All that the loop needs to know of an instrument."""
-
-    suffixes: Sequence[str]
-    """Of the files that it takes from a folder."""
-    finding_type: type[Finding]
-    noun: str
-    """What it calls one finding."""
-
-    def columns(self, path: Input) -> Sequence[Column]: ...
-
-    def measure(
-        self, path: Input, source: str, pictures: PictureFiles | None, on_progress: Callable[[float], None]
-    ) -> Generator[Record, None, None]:
-        """Yield the input's records, and save its pictures if there is a place for them."""
-
-
-@runtime_checkable
-class Summarising(Protocol):
-    """A job that has more to say of a still than how many findings it holds."""
-
-    def summary(self, record: Record) -> str: ...
 
 
 class _ReaderGone(Exception):
@@ -57,27 +36,39 @@ class _ReaderGone(Exception):
 def run(
     make_job: Callable[[], Job[Any]],
     inputs: Sequence[Path],
-    as_lines: bool,
-    out: Path | None,
+    common: Common,
     find_sources: Callable[[], Iterable[Source]] | None = None,
-    labels: str | None = None,
-) -> None:
-    """Return if every input was measured; otherwise exit with the status that says why not.
+) -> Path | None:
+    """Return the folder of results if every input was measured; else exit with the status that says why not.
 
     A job takes the files that `inputs` name, or else what `find_sources` makes of them.
     """
+    cv2.setNumThreads(common.threads)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
         try:
-            with ExitStack() as files:
-                if labels is not None and checked_format(labels) and out is None:
-                    raise SettingError("--labels needs --out")
-                loop = _Loop(make_job(), as_lines)
+            with ExitStack() as held:
+                job, results = make_job(), None
                 sources = find_sources() if find_sources else None
-                if out is not None:
-                    folder = files.enter_context(closing(ResultFolder(out, inputs, labels)))
-                    files.enter_context(closing(loop.write_to(folder)))
-                status = 0 if loop.measure_all(inputs, sources) else INPUT_FAILED
+                if common.out is not None:
+                    opening = (
+                        common.out,
+                        inputs,
+                        job.finding_type,
+                        common.settings,
+                        common.labels,
+                        common.resume,
+                    )
+                    results = held.enter_context(open_results(*opening))
+                loop = _Loop(job, common.json, results)
+                works = loop.works(loop.files(inputs) if sources is None else sources)
+                if common.jobs > 1 or common.cluster:
+                    pool = held.enter_context(workers(common.jobs, common.cluster))
+                    works = ahead(works, make_job, common.threads, *pool)
+                loop.measure_all(works)
+            if not loop.failures:
+                return results.folder.path if results else None
+            status = INPUT_FAILED
         except _ReaderGone:
             status = 0
         except KeyboardInterrupt:
@@ -86,71 +77,93 @@ def run(
         except EdgeError as error:
             tell(f"error: {error}")
             status = WRONG_CALL
+        except WorkerLost as error:
+            tell(f"error: {error}{'; --resume goes on' * bool(common.out)}")
+            status = INPUT_FAILED
         except OSError as error:
             tell(f"error: the results cannot be written: {error}")
             status = INPUT_FAILED
-    if status:
-        raise typer.Exit(status)
+    raise typer.Exit(status)
 
 
 class _Loop:
-    def __init__(self, job: Job[Any], as_lines: bool) -> None:
-        self._job = job
-        self._as_lines = as_lines
-        self._folder: ResultFolder | None = None
-        self._files: RecordFiles | None = None
+    def __init__(self, job: Job[Any], as_lines: bool, results: Results | None) -> None:
+        self._job, self._as_lines, self._results = job, as_lines, results
+        self.failures = self._measured = self._skipped = 0
 
-    def write_to(self, folder: ResultFolder) -> RecordFiles:
-        self._folder, self._files = folder, RecordFiles(folder.path, self._job.finding_type)
-        return self._files
-
-    def measure_all(self, inputs: Sequence[Path], sources: Iterable[Source] | None) -> bool:
-        outcomes = [self._try(source) for source in sources or ()]
-        for named in inputs if sources is None else ():
+    def files(self, inputs: Sequence[Path]) -> Iterator[Path]:
+        for named in inputs:
             try:
-                outcomes += [self._try(path) for path in expand_paths([named], self._job.suffixes)]
+                yield from expand_paths([named], self._job.suffixes)
             except InputError as error:
-                tell(f"error: {error}")
-                outcomes.append(False)
-        if self._folder and any(outcomes):
-            tell(f"results are in {self._folder.path}")
-        return all(outcomes)
+                self._fail(str(error))
 
-    def _try(self, path: Path | Source) -> bool:
-        source = os.fsencode(str(path)).decode(errors="replace")  # JSON holds only Unicode.
+    def works(self, items: Iterable[Path | Source]) -> Iterator[Work]:
+        for item in items:
+            source = os.fsencode(str(item)).decode(errors="replace")  # JSON holds only Unicode.
+            version = _version(item)
+            if self._results and (earlier := self._results.earlier(source, version)):
+                self._skipped += 1
+                if earlier.error:
+                    self._fail(f"{earlier.error} (when it was measured)")
+                continue
+            pictures = self._results.folder.pictures_for(_file(item)) if self._results else None
+            yield Work(item, source, version, pictures, partial(self._job.measure, item, source, pictures))
+
+    def measure_all(self, works: Iterable[Work]) -> None:
+        for work in works:
+            entry = Entry(work.source, work.version, work.pictures.stem if work.pictures else "")
+            self._note(entry)
+            entry.error = self._try(work)
+            if entry.error:
+                self._fail(entry.error)
+            self._measured += not entry.error
+            entry.state = "failed" if entry.error else "done"
+            self._note(entry)
+        if self._skipped:
+            tell(f"skipped what was already measured: {self._skipped}")
+        if self._results and self._measured + self._skipped:
+            tell(f"results are in {self._results.folder.path}")
+
+    def _note(self, entry: Entry) -> None:
+        if self._results:
+            self._results.note(entry)
+
+    def _fail(self, message: str) -> None:
+        tell(f"error: {message}")
+        self.failures += 1
+
+    def _try(self, work: Work) -> str | None:
+        """Return what went wrong with this input, if anything did."""
         try:
-            self._measure(path, source)
+            self._measure(work)
         except InputError as error:
-            tell(f"error: {error}")
-        except (EdgeError, OSError, _ReaderGone):
+            return str(error).encode(errors="replace").decode()
+        except (EdgeError, OSError, WorkerLost, _ReaderGone):
             raise  # The next input would fare no better.
         except Exception as error:
             if os.environ.get("EDGE_TRACEBACK"):
                 raise
-            tell(f"error: {source}: a bug in EdgeGauge: {error!r} (EDGE_TRACEBACK=1 shows where)")
-        else:
-            return True
-        return False
+            return f"{work.source}: a bug in EdgeGauge: {error!r} (EDGE_TRACEBACK=1 shows where)"
+        return None
 
-    def _measure(self, path: Path | Source, source: str) -> None:
-        job, told = self._job, Warnings(source)
-        file = path if isinstance(path, Path) else path.path
-        is_long = path.stat().st_size > _LONG_FILE_BYTES if isinstance(path, Path) else path.is_long
-        pictures = self._folder.pictures_for(file) if self._folder else None
-        columns = job.columns(path)
+    def _measure(self, work: Work) -> None:
+        job, item, told = self._job, work.item, Warnings(work.source)
+        is_long = item.stat().st_size > _LONG_FILE_BYTES if isinstance(item, Path) else item.is_long
+        columns = job.columns(item)
         found = 0
         statuses = set()
         last = None
         with (
-            progress_bar(file.name, is_long) as on_progress,
-            closing(job.measure(path, source, pictures, on_progress)) as records,
+            progress_bar(_file(item).name, is_long) as on_progress,
+            closing(work.records(on_progress)) as records,
         ):
             for record in records:
                 statuses.add(record.status)
                 for warning in record.warnings:
                     told.add(warning)
-                if self._files:
-                    self._files.write(record, found + 1)
+                if self._results:
+                    self._results.files.write(record, found + 1)
                 if self._as_lines:
                     self._print(as_json(record))
                 else:
@@ -162,13 +175,27 @@ class _Loop:
                 last = record
         if not self._as_lines:
             count = f"{found or 'no'} {job.noun}{'' if found == 1 else 's'}"
-            if last and isinstance(job, Summarising) and isinstance(path, Source) and not path.is_sequence:
+            if last and isinstance(job, Summarising) and isinstance(item, Source) and not item.is_sequence:
                 count = job.summary(last)
-            self._print(f"{source}: {_with_status(count, statuses)}")
+            self._print(f"{work.source}: {_with_status(count, statuses)}")
 
     def _print(self, line: str) -> None:
-        if not print_result(line) and self._files is None:
+        if not print_result(line) and self._results is None:
             raise _ReaderGone
+
+
+def _file(item: Path | Source) -> Path:
+    return item if isinstance(item, Path) else item.path
+
+
+def _version(item: Path | Source) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = _file(item).stat()
+        if (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)) and not getattr(
+            item, "is_live", False
+        ):
+            return status.st_size, status.st_mtime_ns
+    return None
 
 
 def _with_status(count: str, statuses: Set[str]) -> str:

@@ -1,38 +1,21 @@
 """The options of `edge sonar`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from edge.cli.options import (
-    Backend,
-    Delegate,
-    Inputs,
-    Json,
-    Labels,
-    MinScore,
-    Model,
-    Out,
-    Provider,
-    Threads,
-    chosen_backend,
-)
+from edge.cli.options import Common, Inputs, MinScore, instrument_command
 
 
 def _option(name: str, unit: str, text: str) -> Any:
     return typer.Option(name, metavar=unit, help=text, show_default=False)
 
 
+@instrument_command
 def command(
     inputs: Inputs,
-    json: Json = False,
-    out: Out = None,
-    labels: Labels = None,
-    model: Model = None,
-    backend: Backend = None,
-    provider: Provider = None,
-    delegate: Delegate = None,
-    threads: Threads = 1,
+    common: Common,
     min_score: MinScore = None,
     frequency_khz: Annotated[
         float | None,
@@ -63,15 +46,12 @@ def command(
         float | None,
         _option("--fix-error", "M", "The error of one fix, for the error estimate. By default 2."),
     ] = None,
-) -> None:
+) -> Path | None:
     """Find seabed contacts in XTF and JSF recordings and in pictures."""
     from edge.cli.run import run
     from edge.cli.sonar_job import SonarJob
 
     settings = {
-        "model": model,
-        "backend": chosen_backend(backend, provider, delegate),
-        "threads": threads,
         "min_score": min_score,
         "crs": crs,
         "forward_m": forward_m,
@@ -84,4 +64,4 @@ def command(
         "fix_error_m": fix_error_m,
     }
     given = {name: value for name, value in settings.items() if value is not None}
-    run(lambda: SonarJob(frequency_khz, given), inputs, json, out, labels=labels)
+    return run(lambda: SonarJob(frequency_khz, common.engine | given), inputs, common)

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
+from warnings import warn
 
 from edge.cli.terminal import Column
 from edge.instruments.sonar.instrument import Sonar
-from edge.records import Array, Contact, Finding, Image, Record
-from edge.sinks.folder import PictureFiles
+from edge.records import Array, Contact, Finding, Image, Ping, Record, Swath
+from edge.sinks.folder import TRACK, PictureFiles
 from edge.sinks.labels import Mark
+from edge.sinks.mosaic import Mosaic
 from edge.sinks.overlay import save_overlay
 from edge.sinks.waterfall import Waterfall, in_amber
 from edge.sources.pictures import PICTURE_SUFFIXES, as_grey8, read_picture
 from edge.sources.recordings import RECORDING_SUFFIXES, read_pings
 
+_HAS_RASTERIO = find_spec("rasterio") is not None
+_SWATHS_A_TRACK_POINT = 3
 _RECORDING_COLUMNS = (
     Column("ping", "ping", 6),
     Column("side", "side", 9),
@@ -59,20 +65,36 @@ class SonarJob:
         pings = read_pings(path, self._frequency_khz, on_progress)
         if pictures is None:
             yield from self._sonar.run_pings(pings, source)
-            return
+        else:
+            yield from self._drawing(pings, source, pictures)
 
+    def _drawing(self, pings: Iterable[Ping], source: str, pictures: PictureFiles) -> Iterator[Record]:
         def label(name: str, picture: Image, marks: list[tuple[str, Array]]) -> None:
             pictures.label(picture, [Mark(*mark) for mark in marks], name)
 
+        def place(swath: Swath) -> None:
+            if next(swaths) % _SWATHS_A_TRACK_POINT == 0:
+                port, starboard = swath.edges[0]
+                lon, lat = port + ((starboard - port + 180) % 360 - 180) / 2
+                track.append((round(float(lat), 6), round(float(lon), 6)))
+            if _HAS_RASTERIO:
+                mosaic.add(swath)
+
+        track: list[tuple[float, float]] = []
         # Beside the results, because a board's /tmp is often memory.
-        with TemporaryFile(dir=pictures.folder) as spool:
-            waterfall = Waterfall(spool)
-            for record in self._sonar.run_pings(
-                pings, source, waterfall.add_rows, label if pictures.labels else None
-            ):
+        with TemporaryFile(dir=pictures.folder) as rows, TemporaryFile(dir=pictures.folder) as tiles:
+            waterfall, mosaic, swaths = Waterfall(rows), Mosaic(tiles), count()
+            on_sheet = label if pictures.labels else None
+            for record in self._sonar.run_pings(pings, source, waterfall.add_rows, on_sheet, place):
                 waterfall.add_contacts(record.findings)
                 yield record
             waterfall.save(pictures)
+            mosaic.save(pictures.folder / f"{pictures.stem}.mosaic.tif")
+        pictures.note(TRACK, track)
+        if track and not _HAS_RASTERIO:
+            warn("for a GeoTIFF mosaic too: pip install 'edgegauge[mosaic]'", stacklevel=1)
+        if mosaic.left_out:
+            warn(f"{source}: the mosaic leaves out what lies over 50 km from its start", stacklevel=1)
 
 
 def _is_picture(path: Path) -> bool:

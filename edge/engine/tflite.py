@@ -15,7 +15,7 @@ import numpy as np
 from edge.errors import InputError, ModelError, SettingError
 from edge.records import Array
 
-_PACKAGES = ("ai_edge_litert", "tflite_runtime")
+PACKAGES = ("ai_edge_litert", "tflite_runtime")
 _KEPT_SIZES = 16
 
 
@@ -25,7 +25,7 @@ class TfliteBackend:
     name = "tflite"
 
     def __init__(self, path: Path, threads: int, delegate: str = "") -> None:
-        package = next(filter(importlib.util.find_spec, _PACKAGES), None)
+        package = next(filter(importlib.util.find_spec, PACKAGES), None)
         if package is None:
             raise SettingError("the tflite backend needs LiteRT: pip install ai-edge-litert")
         self._library = importlib.import_module(f"{package}.interpreter")

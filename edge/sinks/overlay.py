@@ -8,17 +8,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from edge.drawing import Colour, frame, mark, write_label
 from edge.records import Array, Box, Finding, Image
 from edge.sinks.folder import PictureFiles
 from edge.sources.pictures import as_bgr8
 from edge.vision.tiles import cut_out
 
-Colour = tuple[int, int, int]
-
-MARK_BGR = (255, 255, 0)
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
-_CLEARANCE_PX = 4
-_NUMBER_HEIGHT_PX = 26
 _LEAST_MARGIN_PX = 48
 _SNIPPET_PX = 320
 _CLOSE_UP_PX, _SHEET_COLUMNS, _SHEET_ROWS = 96, 20, 25
@@ -55,7 +50,7 @@ def save_sheets(files: PictureFiles, picture: Image, boxes: Sequence[Box], colou
             close: Array = cv2.resize(
                 crop, (side - 2,) * 2, interpolation=cv2.INTER_AREA if span > side else cv2.INTER_LINEAR
             )
-            _frame(
+            frame(
                 close,
                 moved(box, -left, -top, len(close) / span, len(close) / span),
                 1,
@@ -65,22 +60,6 @@ def save_sheets(files: PictureFiles, picture: Image, boxes: Sequence[Box], colou
             row, column = divmod(index, _SHEET_COLUMNS)
             sheet[row * side :, column * side :][: len(close), : len(close)] = close
         files.save(f"marks-{first // a_sheet + 1}.jpg", sheet)
-
-
-def mark(canvas: Image, box: Box, number: int, colour: Colour = MARK_BGR, size: float | None = None) -> None:
-    """Frame the box, clear of what it holds, and number it above or, at the top edge, below."""
-    size = size or max(1.0, canvas.shape[1] / 1400)
-    left, top, bottom = _frame(canvas, box, round(size + 0.4), colour)
-    room = round(_NUMBER_HEIGHT_PX * size)
-    write_label(canvas, str(number), left, top - 3 if top >= room else bottom + room, 0.6 * size, colour)
-
-
-def write_label(canvas: Image, text: str, x: int, y: int, scale: float, colour: Colour) -> None:
-    """Write on a dark ground from the lower left corner, moved as needed to stay on the canvas."""
-    (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
-    x, y = max(min(x, canvas.shape[1] - width - 6), 0), min(max(y, height + 6), len(canvas))
-    cv2.rectangle(canvas, (x, y - height - 6), (x + width + 6, y), (0, 0, 0), cv2.FILLED)
-    cv2.putText(canvas, text, (x + 3, y - 3), _FONT, scale, colour, 1, cv2.LINE_AA)
 
 
 def surroundings(box: Box) -> tuple[int, int, int, int]:
@@ -97,7 +76,7 @@ def snippet(picture: Image, box: Box) -> Image:
     crop = picture[top:bottom, left:right]
     zoom = max(1, round(_SNIPPET_PX / max(crop.shape[:2])))
     enlarged: Array = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
-    _frame(enlarged, moved(box, -left, -top, zoom, zoom), 1)
+    frame(enlarged, moved(box, -left, -top, zoom, zoom), 1)
     return enlarged
 
 
@@ -106,10 +85,3 @@ def moved(box: Box, right: float, down: float, x_scale: float = 1.0, y_scale: fl
     x0, x1 = ((x + right + 0.5) * x_scale - 0.5 for x in box[::2])
     y0, y1 = ((y + down + 0.5) * y_scale - 0.5 for y in box[1::2])
     return x0, y0, x1, y1
-
-
-def _frame(canvas: Image, box: Box, thickness: int, colour: Colour = MARK_BGR) -> tuple[int, int, int]:
-    left, top = (math.floor(edge) - _CLEARANCE_PX for edge in box[:2])
-    right, bottom = (math.ceil(edge) + _CLEARANCE_PX for edge in box[2:])
-    cv2.rectangle(canvas, (left, top), (right, bottom), colour, thickness)
-    return left, top, bottom

@@ -11,9 +11,10 @@ from typing import IO
 import cv2
 import numpy as np
 
+from edge.drawing import mark, write_label
 from edge.records import Array, Box, Finding, Image
-from edge.sinks.folder import PictureFiles
-from edge.sinks.overlay import mark, moved, snippet, surroundings, write_label
+from edge.sinks.folder import VIEWS, PictureFiles
+from edge.sinks.overlay import moved, snippet, surroundings
 
 PAGE_PINGS = 2000
 _WIDEST_PX = 4096
@@ -77,17 +78,19 @@ class Waterfall:
         pages = math.ceil(self._pings / PAGE_PINGS)
         for page in range(pages):
             ending = "waterfall.jpg" if pages == 1 else f"waterfall-{page + 1:03d}.jpg"
-            files.save(ending, self._page(page * PAGE_PINGS, min((page + 1) * PAGE_PINGS, self._pings)))
+            self._save_page(files, ending, page * PAGE_PINGS, min((page + 1) * PAGE_PINGS, self._pings))
 
-    def _page(self, first: int, stop: int) -> Image:
+    def _save_page(self, files: PictureFiles, ending: str, first: int, stop: int) -> None:
         rows, nadir, scale = self._read(first, stop)
-        page = in_amber(rows)
+        page, centred = in_amber(rows), []
         for ping in range(first, stop, _PINGS_PER_LABEL):  # In the water column, where they hide no seabed.
             write_label(page, f"ping {ping}", round(nadir * scale), ping - first, 0.45, (190, 190, 190))
         for number, box in enumerate(self._boxes, 1):
             if box[3] >= first and box[1] < stop:
-                mark(page, moved(box, nadir, -first, scale), number)
-        return page
+                mark(page, shown := moved(box, nadir, -first, scale), number)
+                centred += [(number, shown)] * (first <= (box[1] + box[3]) / 2 + 0.5 < stop)
+        files.save(ending, page)
+        files.note(VIEWS, ending, centred)
 
     def _run_at(self, ping: int) -> tuple[int, _Run]:
         index = max(bisect_right(self._runs, ping, key=lambda run: run.first_ping) - 1, 0)

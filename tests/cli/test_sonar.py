@@ -37,7 +37,7 @@ def found():
 def test_the_demo_lists_and_writes_every_contact(tmp_path, found):
     result = edge("demo", "sonar", "--out", tmp_path)
     assert result.exit_code == 0
-    rows = result.stdout.splitlines()[1:-1]
+    rows = result.stdout.splitlines()[1:-3]
     assert [row.split()[4] for row in rows] == [f"{contact['lat']:.6f}" for contact in found]
     with (tmp_path / "findings.csv").open(encoding="utf-8-sig") as table:
         assert [float(row["lon"]) for row in csv.DictReader(table)] == [contact["lon"] for contact in found]

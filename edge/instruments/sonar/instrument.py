@@ -17,6 +17,7 @@ from edge.instruments.sonar.line import Line, RowsCallback
 from edge.instruments.sonar.merging import merge
 from edge.instruments.sonar.navigation import Mounting, Navigator
 from edge.instruments.sonar.sheets import SheetCallback, Sheets
+from edge.instruments.sonar.swaths import SwathCallback, Swaths
 from edge.instruments.sonar.waterfall import Waterfall, picture_levels
 from edge.records import Array, Ping, Record
 from edge.sources.paths import expand_paths
@@ -57,9 +58,12 @@ class Sonar:
         source: str | None = None,
         on_rows: RowsCallback | None = None,
         on_sheet: SheetCallback | None = None,
+        on_swath: SwathCallback | None = None,
     ) -> Iterator[Record]:
         """Lazily measure one line, apart from whatever is being pushed. The callbacks get pictures of it."""
-        line = self._new_line(source, on_rows, Sheets(on_sheet) if on_sheet else None)
+        line = self._new_line(
+            source, on_rows, Sheets(on_sheet) if on_sheet else None, Swaths(on_swath) if on_swath else None
+        )
         for ping in pings:
             yield from line.push(ping)
         yield from line.finish()
@@ -105,8 +109,17 @@ class Sonar:
         return Record(instrument="sonar", model=self._identity, source=source, frame=frame)
 
     def _new_line(
-        self, source: str | None, on_rows: RowsCallback | None = None, sheets: Sheets | None = None
+        self,
+        source: str | None,
+        on_rows: RowsCallback | None = None,
+        sheets: Sheets | None = None,
+        swaths: Swaths | None = None,
     ) -> Line:
         return Line(
-            self._detector, Navigator(self._mounting), lambda n: self._blank(source, n), on_rows, sheets
+            self._detector,
+            Navigator(self._mounting),
+            lambda n: self._blank(source, n),
+            on_rows,
+            sheets,
+            swaths,
         )

@@ -17,6 +17,7 @@ from edge.instruments.sonar.history import History, Trace
 from edge.instruments.sonar.merging import merge
 from edge.instruments.sonar.navigation import Navigator
 from edge.instruments.sonar.sheets import Sheets
+from edge.instruments.sonar.swaths import Swaths
 from edge.instruments.sonar.waterfall import FINE, TrackResampler, Waterfall, Window
 from edge.records import Finding, Image, Ping, Record
 
@@ -40,8 +41,9 @@ class Line:
         blank: Callable[[int], Record],
         on_rows: RowsCallback | None,
         sheets: Sheets | None,
+        swaths: Swaths | None,
     ) -> None:
-        self._sheets = sheets
+        self._sheets, self._swaths = sheets, swaths
         self._detector, self._navigator, self._blank, self._on_rows = detector, navigator, blank, on_rows
         self._conditioner = Conditioner()
         self._resampler = TrackResampler()
@@ -98,8 +100,8 @@ class Line:
             ]
             self._on_rows(rows)
         strip = self._resampler.push(clean.ratios, steps)
-        if self._sheets is not None:
-            self._sheets.add_rows(strip)
+        for maker in filter(None, (self._sheets, self._swaths)):
+            maker.rows.append(strip)
         self._look(self._waterfall.append(strip))
 
     def _look(self, windows: list[Window]) -> None:
@@ -128,6 +130,8 @@ class Line:
         settled_row = min([end_row, *(s.box[1] for s in self._sightings)])
         if self._sheets is not None:
             self._sheets.add_final(list(compress(ended, contacts)), settled_row)
+        if self._swaths is not None:
+            self._swaths.give(end_row, history, self._navigator)
         history.forget_before(settled_row - _KEPT_ROWS)
         self._navigator.forget_before(history.start)
         return record

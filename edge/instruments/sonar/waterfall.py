@@ -109,6 +109,30 @@ class Waterfall:
         return widest
 
 
+class Rows:
+    """Holds rows of [port, starboard][cell] until they are taken."""
+
+    def __init__(self) -> None:
+        self.first = 0
+        self._strips: list[Image] = []
+
+    def append(self, strip: Image) -> None:
+        self._strips.append(strip)
+
+    def take(self, end_row: float) -> Image:
+        taken: list[Image] = []
+        while self._strips and (wanted := end_row - self.first) > 0:
+            strip = self._strips.pop(0)
+            if len(strip) > wanted:
+                self._strips.insert(0, strip[int(wanted) :])
+                strip = strip[: int(wanted)]
+            taken.append(strip)
+            self.first += len(strip)
+        width = max((strip.shape[2] for strip in taken), default=1)
+        padded = [np.pad(strip, ((0, 0), (0, 0), (0, width - strip.shape[2]))) for strip in taken]
+        return np.concatenate([np.zeros((0, 2, width), np.uint8), *padded])
+
+
 class TrackResampler:
     """Turns pings, however far apart, into rows one cell apart."""
 

@@ -1,14 +1,15 @@
-"""Writes the demo's recording: `python -m edge_export.sonar.sample edge/samples/sonar.xtf`."""
+"""Writes the demo's recording and its truth: `python -m edge_export.sonar.sample edge/samples/sonar.xtf`."""
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 import numpy as np
 import typer
 
 from edge_export.sonar.echoes import Device
-from edge_export.sonar.survey import Survey, simulate
+from edge_export.sonar.survey import Survey, Target, simulate
 from edge_export.sonar.xtf_writer import write_xtf
 
 
@@ -18,11 +19,22 @@ def sample_survey() -> Survey:
 
 
 def write_sample(path: Path) -> None:
-    pings = sample_survey().pings
+    survey = sample_survey()
+    pings = survey.pings
     gain = 45 / np.mean([ping.port for ping in pings])  # 8 bits keep the file small
     for ping in pings:
         ping.port, ping.starboard = ping.port * gain, ping.starboard * gain
     write_xtf(path, pings, np.uint8)
+    points = [_pixel(survey.device, target) for target in survey.targets if not target.hidden]
+    truth = {"sample": path.name, "tolerance_px": 25, "points": points}
+    path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
+
+
+def _pixel(device: Device, target: Target) -> tuple[int, int]:
+    near_m, first_m, far_m, last_m = target.box_m
+    from_nadir = (near_m + far_m) / 2 / device.range_m * device.samples
+    x = device.samples + (from_nadir if target.side else -from_nadir)
+    return round(x), round((first_m + last_m) / 2 / device.step_m)
 
 
 if __name__ == "__main__":
