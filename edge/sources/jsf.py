@@ -6,13 +6,12 @@ import calendar
 import math
 import struct
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from edge.records import Array, Ping
-from edge.sources.nmea import parse_sentence
 from edge.sources.packets import ByteWindow, Framing, Note, split_packets
+from edge.sources.sensors import Sensors
 from edge.sources.traces import (
     KNOT_M_S,
     MAX_RANGE_M,
@@ -40,7 +39,7 @@ _PITCH_ROLL = struct.Struct("<40x hh 6x H I")
 _SITUATION = struct.Struct("<28x I 12x dd ff 4x ff 4x fff")
 _NMEA_START = 28
 
-_SONAR_DATA = 80
+_SONAR_DATA, _NMEA = 80, 2002
 _SIDE_SCAN = (20, 21, 22)
 _ENVELOPE = 0
 _SHORTS_PER_SAMPLE = {_ENVELOPE: 1, 1: 2, 2: 1, 3: 1, 4: 1, 9: 2}
@@ -48,7 +47,6 @@ _ARC_MINUTES = 2
 _COORDINATE_UNITS = {1: 1000, _ARC_MINUTES: 600_000, 3: 10, 4: 100}
 _DEGREES_PER_COUNT = 180 / 32768
 _DAY_S = 86_400
-_MESSAGE_LIFE_S = 5.0
 _HAS_POSITION, _HAS_SPEED, _HAS_HEADING, _HAS_ATTITUDE = 1 << 0, 1 << 2, 1 << 3, 1 << 5
 _HAS_ALTITUDE, _HAS_DEPTH, _POSITION_IS_SONARS = 1 << 6, 1 << 9, 1 << 13
 
@@ -58,7 +56,7 @@ def _is_side_scan(data: bytearray, start: int) -> bool:
     return bool(kind == _SONAR_DATA and subsystem in _SIDE_SCAN and channel < 2)
 
 
-_FRAMING = Framing(
+FRAMING = Framing(
     magic=MAGIC,
     header_bytes=_MESSAGE.size,
     packet_bytes=lambda data, start: _MESSAGE.size + _MESSAGE.unpack_from(data, start)[3],
@@ -66,9 +64,24 @@ _FRAMING = Framing(
 )
 
 
+def is_echo(message: bytearray) -> bool:
+    return len(message) >= _ECHO.size and _is_side_scan(message, 0)
+
+
+def echo_time_s(message: bytearray) -> float | None:
+    seconds, *_, year, day, _, _, _, _, today_ms, _ = _LOGGED.unpack_from(message)
+    return _time_s(seconds, year, day, today_ms)
+
+
+def nmea_packet(sentence: bytes) -> bytes:
+    """A message that carries this sentence, without a time."""
+    body = bytes(_NMEA_START - _MESSAGE.size) + sentence
+    return MAGIC + _MESSAGE.pack(_NMEA, 100, 0, len(body))[len(MAGIC) :] + body
+
+
 def read_traces(window: ByteWindow) -> Iterator[Trace | Note]:
     decoder = _Decoder()
-    for item in split_packets(window, _FRAMING):
+    for item in split_packets(window, FRAMING):
         if isinstance(item, Note):
             yield item
         elif _is_side_scan(item[1], 0):
@@ -77,24 +90,21 @@ def read_traces(window: ByteWindow) -> Iterator[Trace | Note]:
             decoder.sensors.read(item[1])
 
 
-class _Sensors:
-    """The latest readings of the navigation messages, which fill what a ping's own header lacks."""
-
+class _Sensors(Sensors):
     def __init__(self) -> None:
+        super().__init__()
         self.offset_m = (0.0, 0.0)
-        self._fresh: dict[str, Any] = {}
-        self._held: dict[str, tuple[Any, float]] = {}
 
     def read(self, message: bytearray) -> None:
         kind = _MESSAGE.unpack_from(message)[0]
         if kind == 181 and len(message) >= _OFFSETS.size:
             aft_m, starboard_m = _OFFSETS.unpack_from(message)
             self.offset_m = (-(within(aft_m, 1000) or 0.0), within(starboard_m, 1000) or 0.0)
-        elif kind == 2002:
-            self._keep(**parse_sentence(bytes(message[_NMEA_START : _NMEA_START + 256]))._asdict())
+        elif kind == _NMEA:
+            self.keep_sentence(message[_NMEA_START:])
         elif kind == 2020 and len(message) >= _PITCH_ROLL.size:
             pitch, roll, heading, valid = _PITCH_ROLL.unpack_from(message)
-            self._keep(
+            self.keep(
                 pitch_deg=within(pitch * _DEGREES_PER_COUNT, 90) if valid & 1 << 6 else None,
                 roll_deg=roll * _DEGREES_PER_COUNT if valid & 1 << 7 else None,
                 heading_deg=heading / 100 % 360 if valid & 1 << 9 else None,
@@ -103,7 +113,7 @@ class _Sensors:
             valid, lat, lon, depth, altitude, *velocity, pitch, roll, heading = _SITUATION.unpack_from(
                 message
             )
-            self._keep(
+            self.keep(
                 lon_lat=(lon, lat) if valid & 0b110 == 0b110 else None,
                 depth_m=positive(depth, 12_000) if valid & 1 << 3 else None,
                 altitude_m=positive(altitude, 12_000) if valid & 1 << 4 else None,
@@ -112,24 +122,6 @@ class _Sensors:
                 roll_deg=within(roll, 180) if valid & 1 << 9 else None,
                 heading_deg=within(heading, 360) if valid & 1 << 10 else None,
             )
-
-    def _keep(self, **readings: Any) -> None:
-        self._fresh.update((name, value) for name, value in readings.items() if value is not None)
-
-    def fill(self, ping: Ping) -> None:
-        # Readings age by the pings' clock: the messages may be stamped by another computer's.
-        now_s = ping.time_s or 0.0
-        for name, value in self._fresh.items():
-            self._held[name] = (value, now_s)
-        self._fresh.clear()
-        for name, (value, read_s) in self._held.items():
-            if abs(now_s - read_s) > _MESSAGE_LIFE_S:
-                continue
-            if name == "lon_lat":
-                if ping.lat is None and ping.grid_m is None:
-                    set_position(ping, value[0], value[1], in_degrees=True)
-            elif getattr(ping, name) is None:
-                setattr(ping, name, value)
 
 
 class _Decoder:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple, Protocol
 
 MAX_PACKET_BYTES = 16 << 20
 _READ_BYTES = 256 << 10
@@ -26,20 +26,27 @@ class Framing(NamedTuple):
     """True only for a header that echo samples would not form by chance."""
 
 
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes:
+        """At most `size` bytes, and none only at the end."""
+
+
 class ByteWindow:
     """The unread part of a stream. It never seeks, so pipes and sockets serve as well as files."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-        self._ended = False
+    def __init__(self, stream: Readable, is_live: bool = False) -> None:
+        self._stream, self.is_live = stream, is_live
+        self.has_ended = False
         self.data = bytearray()
         self.position = 0
+        self.whole_until = 0
+        """Where the last whole packet ended."""
 
     def holds(self, count: int) -> bool:
         """Read until `data` has `count` bytes. False if the stream ends first."""
-        while len(self.data) < count and not self._ended:
+        while len(self.data) < count and not self.has_ended:
             more = self._stream.read(_READ_BYTES)
-            self._ended = not more
+            self.has_ended = not more
             self.data += more
         return len(self.data) >= count
 
@@ -51,7 +58,7 @@ class ByteWindow:
 def split_packets(window: ByteWindow, framing: Framing) -> Iterator[tuple[int, bytearray] | Note]:
     """Yield each whole packet with its place in the stream, and a note for each stretch between them."""
     data = window.data
-    lost_from = window.position
+    lost_from = window.whole_until = window.position
     while window.holds(1):
         length = _length_at(window, framing, 0)
         # A packet that lost its tail has swallowed the start of the next one.
@@ -63,7 +70,7 @@ def split_packets(window: ByteWindow, framing: Framing) -> Iterator[tuple[int, b
                 yield Note(f"skipped {window.position - lost_from:,} damaged bytes at byte {lost_from:,}")
             yield window.position, data[:length]
             window.drop(length)
-            lost_from = window.position
+            lost_from = window.whole_until = window.position
         else:
             window.drop(_find_packet(window, framing, min(len(data), _READ_BYTES)))
     if lost_from < window.position:
@@ -82,6 +89,8 @@ def _length_at(window: ByteWindow, framing: Framing, start: int) -> int:
 
 def _is_followed(window: ByteWindow, framing: Framing, end: int) -> bool:
     """Whether another packet, or the end of the stream, comes exactly here."""
+    if window.is_live and window.holds(end) and len(window.data) == end:
+        return True  # The next may be long in coming.
     if window.holds(end + len(framing.magic)):
         return window.data.startswith(framing.magic, end)
     return len(window.data) == end

@@ -43,13 +43,20 @@ def read_pings(
 
 def read_stream(stream: BinaryIO, name: str, frequency_khz: float | None = None) -> Iterator[Ping]:
     """Like `read_pings`, from a stream that need not seek. Errors start with `name`."""
+    return read_window(ByteWindow(stream), name, frequency_khz)
+
+
+def is_xtf(window: ByteWindow, name: str) -> bool:
+    return window.holds(1) and window.data.startswith(xtf.FILE_MAGIC) and not name.lower().endswith(".jsf")
+
+
+def read_window(window: ByteWindow, name: str, frequency_khz: float | None = None) -> Iterator[Ping]:
     if frequency_khz is not None and not 0 < frequency_khz < math.inf:
         raise SettingError(f"the frequency must be above 0 kHz, not {frequency_khz}")
-    window = ByteWindow(stream)
     try:
         if not window.holds(len(jsf.MAGIC)):
             raise InputError("it is empty")
-        if window.data.startswith(xtf.FILE_MAGIC) and not name.lower().endswith(".jsf"):
+        if is_xtf(window, name):
             traces, usual_order = xtf.read_traces(window), (True, False)
         # JSF has no file header, so a file that starts with damage is known only by its name.
         elif window.data.startswith(jsf.MAGIC) or name.lower().endswith(".jsf"):

@@ -14,6 +14,7 @@ import numpy as np
 from edge.errors import InputError
 from edge.records import Array, Ping
 from edge.sources.packets import ByteWindow, Framing, Note, split_packets
+from edge.sources.sensors import Sensors
 from edge.sources.traces import (
     KNOT_M_S,
     MAX_RANGE_M,
@@ -47,6 +48,10 @@ PING_HEADER = struct.Struct("<2sBxH4xI H6B 6x I 88x ffdd 8x f4xdd 8x f4xff4xfff 
 # Channel, slant range, ground range, delay, duration, kHz, samples, weight.
 CHANNEL_HEADER = struct.Struct("<H2x ffff 6x H 14x I 12x h 4x")
 
+# Magic, type, length, characters that follow.
+_SERIAL_HEADER = struct.Struct("<2sB7xI 14x H")
+_SONAR, _SERIAL = 0, 6
+_PACKET_ALIGNMENT = 64
 _LENGTH = struct.Struct("<10xI")
 _SIDES = {1: PORT, 2: STARBOARD}
 _MAX_CHANNELS = 64
@@ -54,7 +59,7 @@ _RANGE_M_PER_S = SOUND_SPEED_M_S / 2
 _NEAR_NORTH_DEG = 20.0
 _METRES_PER_DEGREE = 111_195.0
 
-_FRAMING = Framing(
+FRAMING = Framing(
     magic=PACKET_MAGIC,
     header_bytes=_LENGTH.size,
     packet_bytes=lambda data, start: _LENGTH.unpack_from(data, start)[0],
@@ -68,12 +73,44 @@ _FRAMING = Framing(
 
 def read_traces(window: ByteWindow) -> Iterator[Trace | Note]:
     decoder = _Decoder(window)
-    for item in split_packets(window, _FRAMING):
+    for item in split_packets(window, FRAMING):
         if isinstance(item, Note):
             yield item
-        elif item[1][2] == 0:
+        elif item[1][2] == _SONAR:
             traces = decoder.traces(item[1])
             yield from [damaged_ping(item[0])] if traces is None else traces
+        elif item[1][2] == _SERIAL:
+            decoder.sensors.keep_sentence(item[1][_SERIAL_HEADER.size :])
+
+
+def file_header(window: ByteWindow) -> bytearray:
+    """Take the file header off the stream."""
+    if window.holds(HEADER_BLOCK_BYTES):
+        _, sonar_count, *other_counts, _, _ = FILE_HEADER.unpack_from(window.data)
+        if sonar_count > _MAX_CHANNELS:
+            raise InputError(f"its XTF header is damaged: it declares {sonar_count} sonar channels")
+        count = min(sonar_count + sum(other_counts), _MAX_CHANNELS)
+        blocks = math.ceil((FILE_HEADER.size + count * CHANNEL_INFO.size) / HEADER_BLOCK_BYTES)
+        if window.holds(size := blocks * HEADER_BLOCK_BYTES):
+            header = window.data[:size]
+            window.drop(size)
+            return header
+    raise InputError("it is cut inside its XTF header")
+
+
+def is_echo(packet: bytearray) -> bool:
+    return len(packet) >= PING_HEADER.size and packet[2] == _SONAR
+
+
+def echo_time_s(packet: bytearray) -> float | None:
+    return _time_s(*PING_HEADER.unpack_from(packet)[4:11])
+
+
+def nmea_packet(sentence: bytes) -> bytes:
+    """A raw serial packet that carries this sentence, without a time."""
+    length = _SERIAL_HEADER.size + len(sentence)
+    length += -length % _PACKET_ALIGNMENT
+    return (_SERIAL_HEADER.pack(PACKET_MAGIC, _SERIAL, length, len(sentence)) + sentence).ljust(length, b"\0")
 
 
 class _Channel:
@@ -110,18 +147,11 @@ class _Decoder:
     """Reads the file header, then turns sonar packets into traces."""
 
     def __init__(self, window: ByteWindow) -> None:
-        if not window.holds(HEADER_BLOCK_BYTES):
-            raise InputError("it is cut inside its XTF header")
-        units, sonar_count, *other_counts, antenna_ahead, antenna_right = FILE_HEADER.unpack_from(window.data)
-        if sonar_count > _MAX_CHANNELS:
-            raise InputError(f"its XTF header is damaged: it declares {sonar_count} sonar channels")
-        count = min(sonar_count + sum(other_counts), _MAX_CHANNELS)
-        blocks = math.ceil((FILE_HEADER.size + count * CHANNEL_INFO.size) / HEADER_BLOCK_BYTES)
-        if not window.holds(blocks * HEADER_BLOCK_BYTES):
-            raise InputError("it is cut inside its XTF header")
+        header = file_header(window)
+        units, sonar_count, *_, antenna_ahead, antenna_right = FILE_HEADER.unpack_from(header)
         seen: Counter[int] = Counter()
-        self._channels = [_Channel(window.data, index, seen) for index in range(sonar_count)]
-        window.drop(blocks * HEADER_BLOCK_BYTES)
+        self._channels = [_Channel(header, index, seen) for index in range(sonar_count)]
+        self.sensors = Sensors()
 
         mounts = [channel.offset_m for channel in self._channels if channel.side is not None] or [(0.0, 0.0)]
         ahead, right = np.mean(mounts, axis=0).tolist()
@@ -187,12 +217,11 @@ class _Decoder:
             ship_knots, ship_heading, ship_y, ship_x, knots, y, x,
             layback_m, depth_m, altitude_m, pitch, roll, heading,
         ) = PING_HEADER.unpack_from(packet)  # fmt: skip
-        minute_s = _minute_start_s(year, month, day, hour, minute)
         ping = Ping(
             port=NO_SAMPLES,
             starboard=NO_SAMPLES,
             slant_range_m=0.0,
-            time_s=None if minute_s is None else minute_s + second + hundredths / 100,
+            time_s=_time_s(year, month, day, hour, minute, second, hundredths),
             heading_deg=self._heading_deg(heading or ship_heading),
             speed_m_s=positive((knots or ship_knots) * KNOT_M_S, 50),
             altitude_m=positive(altitude_m, 12_000),
@@ -207,6 +236,7 @@ class _Decoder:
             set_position(ping, ship_x, ship_y, self._in_degrees)
         elif ping.layback_m and (ship_x or ship_y) and self._apart_m(x, y, ship_x, ship_y) > layback_m / 2:
             ping.layback_m = 0.0  # The recorder has already put the sensor behind the ship.
+        self.sensors.fill(ping)
         return channel_count, ping_number, ping
 
     def _heading_deg(self, logged: float) -> float | None:
@@ -235,6 +265,13 @@ def _span_m(range_m: float, delay_s: float, duration_s: float) -> tuple[float, f
     if range_m <= start_m or abs(range_m - recorded_m) < start_m / 2:
         return start_m, start_m + range_m
     return start_m, range_m
+
+
+def _time_s(
+    year: int, month: int, day: int, hour: int, minute: int, second: int, hundredths: int
+) -> float | None:
+    minute_s = _minute_start_s(year, month, day, hour, minute)
+    return None if minute_s is None else minute_s + second + hundredths / 100
 
 
 @lru_cache(maxsize=4)

@@ -1,0 +1,1 @@
+"""The unattended service. Its main process imports no NumPy: measuring is the workers' job."""

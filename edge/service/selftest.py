@@ -1,0 +1,120 @@
+"""Shows that this installation computes the right answers on this processor."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from edge import _imaging
+from edge.engine.model_folder import INT8_ONNX, ModelFolder
+from edge.engine.native.graph import read_graph
+from edge.engine.network import Network, available_isas
+from edge.errors import EdgeError
+from edge.service.config import INSTRUMENTS
+from edge.service.gauges import instrument_class, typed_settings
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+_REFERENCE = "scalar"
+_TRIAL_SIDE = 64
+_LEAST_FOUND, _MOST_EXTRA = 0.66, 0.2  # Loose, since a model tuned to one site must pass too.
+_ARM_CORES = {"d03": "A53", "d07": "A57", "d08": "A72", "d0b": "A76", "d41": "A78", "d42": "A78AE"}
+
+
+class Truth(msgspec.Struct):
+    """Where the simulator put things in a sample."""
+
+    sample: str
+    tolerance_px: float
+    points: list[tuple[float, float]]
+    settings: dict[str, Any] = {}
+
+
+class Check(msgspec.Struct):
+    name: str
+    passed: bool
+    detail: str
+    time_ms: float | None = None
+
+
+def processor() -> dict[str, Any]:
+    listing = Path("/proc/cpuinfo").read_text()
+    parts = sorted(set(re.findall(r"CPU part\s*: 0x(\w+)", listing)))
+    names = [f"Cortex-{_ARM_CORES[part]}" if part in _ARM_CORES else f"part 0x{part}" for part in parts]
+    return {
+        "cpu": ", ".join(names or re.findall(r"model name\s*: (.*)", listing)[:1]) or None,
+        "machine": platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "isa": available_isas()[0],
+        "python": platform.python_version(),
+    }
+
+
+def checks() -> Iterator[Check]:
+    trials: dict[str, Callable[[], tuple[bool, str, float | None]]] = {"imaging kernels": _imaging_kernels}
+    trials |= {f"{name} kernels": partial(_network_kernels, name) for name in INSTRUMENTS}
+    trials |= {name: partial(_known_answers, name) for name in INSTRUMENTS}
+    for name, trial in trials.items():
+        try:
+            passed, detail, seconds = trial()
+            yield Check(name, passed, detail, seconds and round(seconds * 1000, 1))
+        except (EdgeError, OSError, ImportError, msgspec.DecodeError) as error:
+            yield Check(name, False, str(error))
+
+
+def _imaging_kernels() -> tuple[bool, str, None]:
+    samples, cells = np.random.default_rng(0).random(1000, np.float32), np.empty(250, np.float32)
+    _imaging.rebin_ping(samples, 0, 250, cells)
+    error = float(np.abs(cells - samples.reshape(250, 4).mean(axis=1)).max())
+    return error < 1e-4, f"within {error:.0e} of NumPy", None
+
+
+def _network_kernels(instrument: str) -> tuple[bool, str, float]:
+    """The shipped graph on noise: each instruction set must give the bytes of the plain C++ kernels."""
+    folder = ModelFolder.open(instrument)
+    for name in folder.card.sha256:
+        folder.file(name)
+    path, rng = folder.path / INT8_ONNX, np.random.default_rng(0)
+    inputs = []
+    for declared in read_graph(path.read_bytes()).inputs:
+        batch, *sizes = declared.shape
+        shape = (batch or 1, *(size or _TRIAL_SIDE for size in sizes))
+        inputs.append(rng.integers(0, 256, shape).astype(declared.dtype))
+    outputs, seconds = {}, {}
+    for isa in available_isas():
+        network = Network(path, "native", isa=isa)
+        start_s = time.perf_counter()
+        outputs[isa] = [array.tobytes() for array in network.run(*inputs)]
+        seconds[isa] = time.perf_counter() - start_s
+    wrong = [isa for isa in outputs if outputs[isa] != outputs[_REFERENCE]]
+    fast = [isa for isa in outputs if isa != _REFERENCE]
+    detail = f"{', '.join(wrong or fast)} {'differ from' if wrong else 'equal'} the reference"
+    return not wrong, f"{detail}, model {folder.identity}", seconds[available_isas()[0]]
+
+
+def _known_answers(instrument: str) -> tuple[bool, str, float]:
+    truth = msgspec.json.decode((SAMPLES / f"{instrument}.truth.json").read_bytes(), type=Truth)
+    gauge = instrument_class(instrument)(**typed_settings(instrument, truth.settings))
+    start_s = time.perf_counter()
+    seen = [
+        (finding.x, finding.y) for record in gauge.run(SAMPLES / truth.sample) for finding in record.findings
+    ]
+    seconds = time.perf_counter() - start_s
+    passed, detail = judge(truth, seen)
+    return passed, detail, seconds
+
+
+def judge(truth: Truth, seen: list[tuple[float, float]]) -> tuple[bool, str]:
+    offsets = np.reshape(truth.points, (-1, 1, 2)) - np.reshape(seen, (1, -1, 2))
+    found = min(int((np.linalg.norm(offsets, axis=2) <= truth.tolerance_px).any(axis=1).sum()), len(seen))
+    known, extra = len(truth.points), len(seen) - found
+    passed = found >= max(_LEAST_FOUND * known, 1) and extra <= max(2, _MOST_EXTRA * known)
+    return passed, f"{found} of {known} found within {truth.tolerance_px:g} px, and {extra} more"

@@ -1,0 +1,118 @@
+"""The suite that `make hil` runs on the cross-built bundle. EDGE_TARGET says where."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from edge.cli import SAMPLES
+from edge.service.config import INSTRUMENTS
+from edge.service.gauges import instrument_class, typed_settings
+from hil import engine_record
+from hil.boards import ROOT, connect
+from service.rig import SAMPLE, Processes, file_run
+
+HERE = Path(__file__).parent
+REAL_RECORDING = ROOT.parent / "shared/data/sonar/recordings/scotsman-iver2.xtf"
+ISAS = {"cortex-a53": "neon", "cortex-a72": "neon", "cortex-a76": "neon_dot"}
+MEMORY_BUDGET_MB, LATENCY_BUDGET_MS = 150, 100
+# The network gives the same bytes everywhere, but OpenCV and NumPy round a little differently around it.
+PIXELS, DEGREES, SCORE = 1.0, 2e-6, 0.05
+MEASURE = """
+import json, sys
+from edge.service.gauges import instrument_class, typed_settings
+from edge.service.selftest import SAMPLES
+name, sample, settings = json.loads(sys.argv[1])
+gauge = instrument_class(name)(**typed_settings(name, settings))
+print(json.dumps([record.to_dict() for record in gauge.run(SAMPLES / sample)]))
+"""
+
+
+@pytest.fixture(scope="module")
+def board(tmp_path_factory):
+    """The installer refuses to finish unless `edge selftest` passes there."""
+    with Processes() as processes:
+        board = connect(os.environ["EDGE_TARGET"], processes, tmp_path_factory.mktemp("board"))
+        processes.callback(board.close)
+        board.deploy()
+        board.put(*HERE.glob("*_on_board.py"), HERE / "engine_replay.py", SAMPLE)
+        yield board
+
+
+@pytest.fixture(scope="module")
+def replayed(board):
+    recordings = [SAMPLE, *filter(Path.exists, [REAL_RECORDING])]
+    board.put(*recordings)
+    expected = {path.name: file_run(path) for path in recordings}
+    counted = [word for name, records in expected.items() for word in (name, len(records))]
+    report = json.loads(board.python("replay_on_board.py", "opt/current/edge", *counted))
+    return report, [record for records in expected.values() for record in records]
+
+
+def assert_alike(records, expected):
+    for record, wanted in zip(records, expected, strict=True):
+        assert record.keys() == wanted.keys()
+        for key in "model", "frame", "time", "status":
+            assert record[key] == wanted[key]
+        assert len(record["findings"]) == len(wanted["findings"])
+        for finding, twin in zip(record["findings"], wanted["findings"], strict=True):
+            assert (finding["label"], finding.get("code")) == (twin["label"], twin.get("code"))
+            for key, tolerance in (
+                ("x", PIXELS),
+                ("y", PIXELS),
+                ("score", SCORE),
+                ("lat", DEGREES),
+                ("lon", DEGREES),
+            ):
+                assert finding.get(key) == pytest.approx(twin.get(key), abs=tolerance)
+
+
+def test_the_engine_gives_the_hosts_bytes_with_the_right_instructions(
+    board, tmp_path, record_testsuite_property
+):
+    best = (
+        ISAS[board.cpu]
+        if board.cpu
+        else "neon_dot"
+        if "asimddp" in board.run("cat", "/proc/cpuinfo")
+        else "neon"
+    )
+    record_testsuite_property("hardware", "emulated" if board.emulator else "real")
+    record_testsuite_property("isa", best)
+    engine_record.main(tmp_path / "cases")
+    board.put(tmp_path / "cases")
+    board.python("engine_replay.py", "cases", *dict.fromkeys([best, "neon", "scalar"]))
+
+
+@pytest.mark.parametrize("name", sorted(set(INSTRUMENTS) - {"sonar"}))
+def test_a_camera_instrument_gives_the_hosts_results(board, name):
+    truth = json.loads((SAMPLES / f"{name}.truth.json").read_text())
+    settings = truth.get("settings", {})
+    gauge = instrument_class(name)(**typed_settings(name, settings))
+    expected = [record.to_dict() for record in gauge.run(SAMPLES / truth["sample"])]
+    assert any(record["findings"] for record in expected)
+    assert_alike(
+        json.loads(board.python("-c", MEASURE, json.dumps([name, truth["sample"], settings]))), expected
+    )
+
+
+def test_replayed_recordings_give_the_hosts_contacts(replayed):
+    report, expected = replayed
+    assert report["status"] == 0
+    assert_alike(report["records"], expected)
+
+
+def test_the_sonar_service_keeps_to_its_memory(board, replayed, record_testsuite_property):
+    if board.emulator:
+        pytest.skip("an emulator's memory is not a board's")
+    record_testsuite_property("memory_mb", replayed[0]["memory_mb"])
+    assert replayed[0]["memory_mb"] < MEMORY_BUDGET_MB
+
+
+def test_a_contact_is_journalled_in_time(board, record_testsuite_property):
+    if board.emulator:
+        pytest.skip("an emulator's time is not a board's")
+    latency_ms = float(board.python("latency_on_board.py", SAMPLE.name))
+    record_testsuite_property("latency_ms", latency_ms)
+    assert latency_ms < LATENCY_BUDGET_MS
