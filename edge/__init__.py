@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edge.engine.network import Network as Network
     from edge.errors import EdgeError as EdgeError
+    from edge.instruments.rings.instrument import Rings as Rings
+    from edge.instruments.rings.stereo import DistancePool as DistancePool
+    from edge.instruments.rings.stereo import StereoRings as StereoRings
+    from edge.instruments.rings.super_resolution import SuperResolution as SuperResolution
     from edge.instruments.sonar.instrument import Sonar as Sonar
     from edge.records import Contact as Contact
     from edge.records import Finding as Finding
@@ -17,12 +21,16 @@ if TYPE_CHECKING:
 # Imported on first use, so that `edge --help` does not wait for NumPy.
 _HOMES = {
     "Contact": "records",
+    "DistancePool": "instruments.rings.stereo",
     "EdgeError": "errors",
     "Finding": "records",
     "Network": "engine.network",
     "Ping": "records",
     "Record": "records",
+    "Rings": "instruments.rings.instrument",
     "Sonar": "instruments.sonar.instrument",
+    "StereoRings": "instruments.rings.stereo",
+    "SuperResolution": "instruments.rings.super_resolution",
 }
 __all__ = list(_HOMES)
 

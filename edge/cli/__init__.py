@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import logging
+import tempfile
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge.cli import sonar
+from edge.cli import rings, sonar
+from edge.cli.bench import bench
 from edge.cli.options import Out
+from edge.cli.service import journal, replay, selftest, serve
+from edge.cli.terminal import print_result
 
 # Each instrument's command, and the sample that the demo gives it.
-INSTRUMENTS = {"sonar": (sonar.command, "sonar.xtf")}
+INSTRUMENTS = {"sonar": (sonar.command, "sonar.xtf"), "rings": (rings.command, "rings.png")}
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
@@ -26,9 +30,20 @@ def demo(
     """Run the instruments on small simulated samples."""
     if instrument is not None and instrument not in INSTRUMENTS:
         raise typer.BadParameter(f"{instrument!r} is not one of: {', '.join(INSTRUMENTS)}")
+    from edge.sinks.folder import new_run_folder
+    from edge.sinks.report import write_report
+
+    try:
+        folder = out or Path(tempfile.mkdtemp(prefix="edge-demo-"))
+        folder.mkdir(parents=True, exist_ok=True)
+        folder = new_run_folder(folder) if any(folder.iterdir()) else folder
+    except OSError as error:
+        raise typer.BadParameter(f"{out}: {error.strerror}", param_hint="--out") from error
+    runs = []
     for name in [instrument] if instrument else INSTRUMENTS:
         command, sample = INSTRUMENTS[name]
-        command([SAMPLES / sample], out=out / name if out and not instrument else out)
+        runs.append(command([SAMPLES / sample], out=folder if instrument else folder / name))
+    print_result(f"\nOpen {write_report(folder, [run for run in runs if run])} in a browser.")
 
 
 def build_app() -> typer.Typer:
@@ -43,6 +58,10 @@ def build_app() -> typer.Typer:
     app.command()(demo)
     for name, (command, _) in INSTRUMENTS.items():
         app.command(name)(command)
+    app.command("rings-sheet")(rings.sheet)
+    app.command()(rings.calibrate)
+    for function in (serve, replay, journal, selftest, bench):
+        app.command()(function)
     # Each entry point is a command's function. Its module must be as light to import as this one.
     for entry in entry_points(group="edgegauge.commands"):
         app.command(entry.name)(entry.load())

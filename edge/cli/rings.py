@@ -1,25 +1,13 @@
 """The options of `edge rings`, `edge rings-sheet` and `edge calibrate`."""
 
 import re
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from edge.cli.camera_options import AsSequence, CameraInputs, CaptureFps, Live, Raw, StartTime
-from edge.cli.options import (
-    Backend,
-    Delegate,
-    Inputs,
-    Json,
-    Labels,
-    Model,
-    Out,
-    Provider,
-    Threads,
-    chosen_backend,
-)
+from edge.cli.camera_options import CameraInputs, Frames
+from edge.cli.options import Common, Inputs, instrument_command
 
 _DEFAULT_FAMILY = "schneider12"
 _MOST_IDS = 100_000
@@ -60,11 +48,11 @@ def _ids(text: str | None, option: str) -> list[int] | None:
     return ids
 
 
+@instrument_command
 def command(
     inputs: CameraInputs,
-    json: Json = False,
-    out: Out = None,
-    labels: Labels = None,
+    common: Common,
+    frames: Frames,
     family: FamilyName = _DEFAULT_FAMILY,
     codes: Codes = None,
     radii: Radii = None,
@@ -79,17 +67,7 @@ def command(
     upscale: Annotated[str, _option("HOW", "For doubtful patches: network, bicubic or none.")] = "network",
     scale: Annotated[int, _option("N", "Enlarge them 2, 3 or 4 times.")] = 2,
     thorough: Annotated[bool, typer.Option("--thorough", help="Enlarge all of them, however many.")] = False,
-    model: Model = None,
-    backend: Backend = None,
-    provider: Provider = None,
-    delegate: Delegate = None,
-    threads: Threads = 1,
-    sequence: AsSequence = False,
-    capture_fps: CaptureFps = None,
-    start_time: StartTime = None,
-    raw: Raw = None,
-    live: Live = False,
-) -> None:
+) -> Path | None:
     """Decode and centre ring-coded targets, and measure between them in stereo pairs."""
     from edge.cli.camera_job import run_camera
     from edge.cli.rings_job import RingsJob, StereoJob, pair_sources
@@ -97,18 +75,12 @@ def command(
     from edge.instruments.rings.instrument import Rings
 
     ring_radii, wanted = _radii(radii), _ids(between, "--between")
-    backend = chosen_backend(backend, provider, delegate)
-    reading = {
-        "sequence": sequence,
-        "capture_fps": capture_fps,
-        "start_time": start_time,
-        "raw": raw,
-        "live": live,
-    }
-    if stereo and (dots or labels or any(reading.values())):
+    if stereo and (dots or common.labels or frames != Frames()):
         raise typer.BadParameter(
             "it takes pairs of still pictures, and only coded targets", param_hint="--stereo"
         )
+    if stereo and not common.is_one_pass:
+        raise typer.BadParameter("it pools its pairs in one pass", param_hint="--stereo")
     if wanted and not stereo:
         raise typer.BadParameter("it needs --stereo", param_hint="--between")
 
@@ -121,23 +93,15 @@ def command(
             upscale=upscale,
             scale=scale,
             thorough=thorough,
-            model=model,
-            backend=backend,
-            threads=threads,
+            **common.engine,
         )
 
     paths = [Path(named) for named in inputs]
-    with ExitStack() as files:
-        if stereo is None:
-            run_camera(lambda: RingsJob(make_rings(), files), inputs, json, out, labels, **reading)
-        else:
-            run(
-                lambda: StereoJob(make_rings(), stereo, wanted, paths, files),
-                paths,
-                json,
-                out,
-                lambda: pair_sources(paths),
-            )
+    if stereo is None:
+        return run_camera(lambda: RingsJob(make_rings()), inputs, common, frames)
+    return run(
+        lambda: StereoJob(make_rings(), stereo, wanted, paths), paths, common, lambda: pair_sources(paths)
+    )
 
 
 def sheet(

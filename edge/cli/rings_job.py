@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack
 from functools import partial
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +13,13 @@ import msgspec
 
 from edge.cli.camera_job import CameraJob
 from edge.cli.terminal import Column
+from edge.drawing import MARK_BGR, write_label
 from edge.errors import SettingError
 from edge.instruments.rings.findings import Distance, PooledDistance, RingTarget, StereoRecord, StereoTarget
 from edge.instruments.rings.instrument import Rings
 from edge.instruments.rings.stereo import DistancePool, StereoRings
 from edge.records import Finding, Frame, Record
-from edge.sinks.folder import PictureFiles
-from edge.sinks.overlay import MARK_BGR, write_label
-from edge.sinks.record_files import as_cell
+from edge.sinks.folder import DISTANCES, POINTS, PictureFiles
 from edge.sources.frames import Reading, Source
 from edge.sources.paths import expand_paths
 from edge.sources.pictures import PICTURE_SUFFIXES, as_bgr8, read_picture
@@ -43,22 +40,6 @@ _DISTANCE_HEADING = ("id_1", "id_2", "distance", "deviation", "count", "rejected
 _SUBPIXEL_BITS = 4
 
 
-class _Table:
-    """A CSV that is made when its first rows come. It never takes the name of a file that is there."""
-
-    def __init__(self, stem: str, heading: Sequence[str], files: ExitStack) -> None:
-        self._stem, self._heading, self._files = stem, heading, files
-        self._writer: Any = None
-
-    def add(self, folder: Path, rows: Iterable[Iterable[object]]) -> None:
-        if self._writer is None:
-            paths = (folder / f"{self._stem}{f'-{copy}' if copy > 1 else ''}.csv" for copy in count(1))
-            path = next(path for path in paths if not path.exists())
-            self._writer = csv.writer(self._files.enter_context(path.open("x", encoding="utf-8", newline="")))
-            self._writer.writerow(self._heading)
-        self._writer.writerows(map(as_cell, row) for row in rows)
-
-
 def _save_overlay(pictures: PictureFiles, ending: str, frame: Frame, targets: Iterable[Any]) -> None:
     canvas = as_bgr8(frame.image).copy()
     size, fine = max(1.0, canvas.shape[1] / 2000), 1 << _SUBPIXEL_BITS
@@ -73,9 +54,8 @@ def _save_overlay(pictures: PictureFiles, ending: str, frame: Frame, targets: It
 
 
 class RingsJob(CameraJob):
-    def __init__(self, rings: Rings, files: ExitStack) -> None:
+    def __init__(self, rings: Rings) -> None:
         super().__init__(rings, RingTarget, "target", _PICTURE_COLUMNS)
-        self._points = _Table("points", _POINT_HEADING, files)
 
     def measure(
         self, path: Source, source: str, pictures: PictureFiles | None, on_progress: Callable[[float], None]
@@ -84,7 +64,7 @@ class RingsJob(CameraJob):
             if pictures:
                 image = f"{source}#{record.frame}" if path.is_sequence else source
                 targets = (found for found in record.findings if isinstance(found, RingTarget))
-                self._points.add(pictures.folder, ((image, t.id, t.x, t.y) for t in targets))
+                pictures.add_rows(POINTS, _POINT_HEADING, ((image, t.id, t.x, t.y) for t in targets), "utf-8")
             yield record
 
     def save_still(self, pictures: PictureFiles, frame: Frame, record: Record) -> None:
@@ -136,14 +116,11 @@ class StereoJob:
         calibration: Path,
         between: list[int] | None,
         inputs: Sequence[Path],
-        files: ExitStack,
     ) -> None:
         self._stereo = StereoRings(calibration, rings, between)
         self._shows_all = between is not None
         self._pairs = self._to_come = len(find_pairs(inputs))
         self._pool = DistancePool()
-        self._points = _Table("points", _POINT_HEADING, files)
-        self._distances = _Table("distances", _DISTANCE_HEADING, files)
 
     def columns(self, path: Source) -> Sequence[Column]:
         return _STEREO_COLUMNS
@@ -163,7 +140,7 @@ class StereoJob:
             pooled = [] if self._to_come else self._pool.pooled()
             if pictures and pooled:
                 rows = ((*d.ids, d.distance, d.deviation, d.count, d.rejected) for d in pooled)
-                self._distances.add(pictures.folder, rows)
+                pictures.add_rows(DISTANCES, _DISTANCE_HEADING, rows, "utf-8")
         if self._pairs > 1 and not self._to_come:
             record.pooled = pooled
         yield record
@@ -176,7 +153,7 @@ class StereoJob:
             ("overlay-right.jpg", right, record.source_right, rights),
         ):
             _save_overlay(pictures, ending, frame, targets)
-            self._points.add(pictures.folder, ((source, t.id, t.x, t.y) for t in targets))
+            pictures.add_rows(POINTS, _POINT_HEADING, ((source, t.id, t.x, t.y) for t in targets), "utf-8")
 
     def summary(self, record: Record) -> str:
         assert isinstance(record, StereoRecord)

@@ -61,7 +61,9 @@ std::optional<Target> glance(const Level& level, const Blob& seen, const Layout&
   const Circle coarse(level, blob, middle, 2 * layout.sectors);
   const float highest = coarse.highest(), lowest = coarse.lowest();
   const float cut = is_blurred ? (lowest + highest) / 2 : 0.5f;
-  if (highest < (is_blurred ? 0.3f : 0.5f) || highest > 1.9f || lowest < -0.5f || lowest > 0.7f) return {};
+  if (highest < (is_blurred ? 0.3f : 0.5f) || highest > 1.9f || lowest < -0.5f) return {};
+  // A full ring is read only where it is sharp.
+  if (is_blurred && lowest > 0.7f) return {};
   // An arc ends at the ring's outer edge, where most clutter goes on.
   const auto spills = [&](float beyond) {
     return Circle(level, blob, layout.outer + beyond, 16).deviation() >

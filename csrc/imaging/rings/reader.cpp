@@ -34,14 +34,16 @@ bool in_view(const Pyramid& pyramid, const Ellipse& dot, float radii) {
 }
 
 // The fewer independent greys a target has, the more easily clutter or another code imitates them.
-bool fits_closely(const Pyramid& pyramid, const Reading& reading) {
+bool fits_closely(const Pyramid& pyramid, const Reading& reading, const Layout& layout) {
   const Evidence& evidence = reading.evidence;
   const float noise = pyramid.noise / reading_level(pyramid, reading.blob).scale;
   const bool only_noise = evidence.residual * std::abs(reading.target.p[kContrast]) < 1.2f * noise;
   const float wealth = std::sqrt(evidence.cells / 50);
   const float limit =
       only_noise ? std::clamp(0.2f * wealth, 0.2f, 0.35f) : std::clamp(0.11f * wealth, 0.1f, 0.24f);
-  return evidence.residual < limit * evidence.signal;
+  // A dot with one sector is hardly more than a colon, and one with all of them than a washer.
+  const bool is_plain = reading.code == 1 || reading.code == (1u << layout.sectors) - 1;
+  return evidence.residual < (is_plain ? 0.6f : 1) * limit * evidence.signal;
 }
 
 Verdict judge(const Pyramid& pyramid, const Reading& reading, const Layout& layout) {
@@ -50,15 +52,14 @@ Verdict judge(const Pyramid& pyramid, const Reading& reading, const Layout& layo
   const float middle = (layout.inner + layout.outer) / 2;
   const bool radii_agree =
       std::abs(p[kInner] / layout.inner - 1) < 0.08f && std::abs(p[kOuter] / layout.outer - 1) < 0.08f;
-  const bool has_ends = reading.code != 0 && reading.code != (1u << layout.sectors) - 1;
-  if (evidence.residual > 0.35f * evidence.signal || !has_ends || !radii_agree) return Verdict::kMisfit;
+  if (evidence.residual > 0.35f * evidence.signal || !reading.code || !radii_agree) return Verdict::kMisfit;
   // Where a shadow takes most of the contrast, ink cannot be told from ground.
   const bool lit = length(p[kContrastU], p[kContrastV]) * middle < 0.65f * std::abs(p[kContrast]);
   const bool whole = evidence.bare_flaw < 0.1f && evidence.bare_step < 0.1f && evidence.spill < 0.17f &&
                      evidence.ink_flaw < 0.2f && evidence.end_error < 0.08f &&
                      in_view(pyramid, reading.target.dot(), middle);
   const bool sure = reading.margin > 0.5f && evidence.certainty > 5.5f;
-  return lit && whole && sure && fits_closely(pyramid, reading) ? Verdict::kClear : Verdict::kUnclear;
+  return lit && whole && sure && fits_closely(pyramid, reading, layout) ? Verdict::kClear : Verdict::kUnclear;
 }
 
 // Fits the shape and reads the sectors in turn, until they agree.

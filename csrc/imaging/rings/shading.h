@@ -48,12 +48,18 @@ struct Shading {
     outer = Edge((p[kOuter] - radius) * per_radius + spread - shrink * (1 / p[kOuter]));
     band = inner.share + outer.share - 1;
     arc = pixels.inked;
+    // Tilt skews an arc's corners, so that the blur across their two edges is correlated.
+    const Lanes normal_x = along_x * pixels_across, normal_y = along_y * pixels_across;
+    const Lanes skew_u = p[kUx] * normal_x + p[kUy] * normal_y,
+                skew_v = p[kVx] * normal_x + p[kVy] * normal_y;
+    Lanes corners = {};
     for (int side = 0; side < 2; ++side) {
       const Fit::Border& border = pixels.borders[side];
       borders[side] = Edge((border.u * u + border.v * v) * sharpness + border.rise * spread);
       arc += border.rise * borders[side].share;
+      corners += border.rise * borders[side].slope * (border.u * skew_u + border.v * skew_v);
     }
-    ink = dot.share + band * arc;
+    ink = dot.share + band * arc + corners * (inner.slope - outer.slope);
     contrast = p[kContrast] + p[kContrastU] * u + p[kContrastV] * v;
     residual = pixels.grey - (p[kGround] + p[kGroundU] * u + p[kGroundV] * v + contrast * ink);
   }

@@ -26,6 +26,10 @@ class Layout(NamedTuple):
     inner: float
     outer: float
 
+    @property
+    def full_ring(self) -> int:
+        return (1 << self.sectors) - 1
+
 
 LAYOUTS = {
     f"{maker}{sectors}": Layout(sectors, *RADII.get(maker, RADII["schneider"]))
@@ -73,13 +77,10 @@ class Family:
         return replace(family, name=f"the table of {sectors}-bit codes", ids=_index(rows, sectors))
 
     def id_of(self, code: int) -> int | None:
-        if self.ids is not None:
-            return self.ids.get(code)
-        # An empty ring is a plain dot, and a full one is any washer.
-        return code if 0 < code < (1 << self.layout.sectors) - 1 else None
+        return code if self.ids is None else self.ids.get(code)
 
     def codes(self) -> dict[int, int]:
-        """Every code, by id."""
+        """Every code, by id. A raw family reads the full ring too, but it is a poor one to print."""
         if self.ids is None:
             return {code: code for code in _distinct_codes(self.layout.sectors).tolist()}
         return dict(sorted((number, code) for code, number in self.ids.items()))
@@ -141,7 +142,7 @@ def _index(rows: list[tuple[str, int, int]], sectors: int) -> dict[int, int]:
     ids: dict[int, int] = {}
     taken = set()
     for place, number, bits in rows:
-        if not 0 < bits < (1 << sectors) - 1:
+        if not 0 < bits < 1 << sectors:
             raise SettingError(f"{place}: {bits} is no code of a family with {sectors} sectors")
         code = smallest_rotation(bits, sectors)
         if code in ids:

@@ -26,6 +26,8 @@ class Ruling(NamedTuple):
 
 def rule(survey: Survey, clear: Sequence[Reading], doubts: Sequence[Reading], family: Family) -> Ruling:
     listed = [reading for reading in clear if family.id_of(reading.code) is not None]
+    # A full ring may be any washer, and says nothing of a family.
+    clear = [reading for reading in clear if reading.code != family.layout.full_ring]
     unlisted = [reading for reading in clear if family.id_of(reading.code) is None]
     rough = [reading for reading in listed if reading.end_error > _ROUGH_END]
     if len(listed) < _PROBES or len(unlisted) + len(rough) > 0.15 * len(listed):
@@ -79,7 +81,8 @@ def _rival_layout(survey: Survey, probes: Sequence[Reading], own: Layout) -> tup
     for probe in probes:
         best, chosen = probe, own
         for layout in layouts:
-            if _beats(other := survey.reread(probe, layout), best):
+            other = survey.reread(probe, layout)
+            if _beats(other, best) and other.code != layout.full_ring:
                 best, chosen = other, layout
         if chosen != own:
             votes[chosen].append(best)
