@@ -55,6 +55,13 @@ float promise(const Level& level, const Blob& blob, const Layout& layout) {
   return ring.deviation() - std::min(far, Circle(level, blob, layout.outer + 0.5f, 16).deviation() + 0.05f);
 }
 
+bool stands_alone(const Level& level, const Blob& blob) {
+  for (const float radii : {2.5f, 3.5f, 5.0f}) {
+    if (Circle(level, blob, radii, 20).deviation() > 0.045f) return false;
+  }
+  return true;
+}
+
 std::optional<Target> glance(const Level& level, const Blob& seen, const Layout& layout, bool is_blurred) {
   const Blob blob = is_blurred ? resized(level, seen, layout) : seen;
   const float middle = (layout.inner + layout.outer) / 2;

@@ -11,6 +11,9 @@ namespace edge::rings {
 // About 0.4 for a sharp target, and 0 for a plain dot or amid clutter.
 float promise(const Level& level, const Blob& blob, const Layout& layout);
 
+// Whether the ground round it is even, as it is not round a speck of a texture or of a letter.
+bool stands_alone(const Level& level, const Blob& blob);
+
 // A first reading, unless the blob is plainly no target of this layout. A blurred blob's outline is rough.
 std::optional<Target> glance(const Level& level, const Blob& blob, const Layout& layout, bool is_blurred);
 

@@ -168,13 +168,15 @@ Reading confirm_ring(const Pyramid& pyramid, const Target& seen, const Layout& l
 
 std::optional<Reading> read_dot(const Pyramid& pyramid, const Blob& blob) {
   constexpr Layout kNoRing{0, 2, 3};
+  // Every small speck is round, so its shape proves nothing.
+  if (blob.outline.minor() < kSmallRadius && !stands_alone(pyramid.levels[0], blob)) return {};
   Fit fit(pyramid.level_for(blob.outline.minor(), kCentringRadius), kNoRing,
           Target::from_blob(blob, kNoRing, 0, 0), focal_guess(pyramid));
   if (!fit.refine(8, 0.01f)) return {};
   Reading reading{Verdict::kClear, blob, fit.target(), fit.weigh(), 0, 0, fit.centre_sigma()};
   const Ellipse dot = reading.target.dot();
-  const bool sharp = reading.target.p[kBlur] < 0.5f * dot.minor();
-  if (reading.evidence.residual > 0.08f || !sharp || !in_view(pyramid, dot, 1.2f)) return {};
+  const bool sharp = reading.target.p[kBlur] < 0.6f * dot.minor();
+  if (!fits_closely(pyramid, reading, kNoRing) || !sharp || !in_view(pyramid, dot, 1.2f)) return {};
   return reading;
 }
 
