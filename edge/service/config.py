@@ -28,6 +28,7 @@ _ONLY_WITH = {"nmea": "stream", "raw": "camera", "every_frame": "camera"}
 _NAME = r"[A-Za-z0-9][\w-]{0,63}"
 _LONGEST_SPOOL_FILE = 128 * MEGABYTE
 _MOST_BYTES = 1 << 20
+_HOST_NAME = "-".join(re.findall("[A-Za-z0-9]+", socket.gethostname())) or "board"
 
 Seconds = Annotated[float, Meta(ge=0.05, le=3600)]
 Text = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
@@ -74,8 +75,8 @@ class Tll(Table, kw_only=True):
 
 
 class Config(Table, kw_only=True):
-    name: Annotated[str, Meta(pattern=rf"^{_NAME}$")] = socket.gethostname()
-    threads: Annotated[int, Meta(ge=1)] = max(len(os.sched_getaffinity(0)) - 1, 1)
+    name: Annotated[str, Meta(pattern=rf"^{_NAME}$")] = _HOST_NAME
+    threads: Annotated[int, Meta(ge=1)] = max((os.cpu_count() or 1) - 1, 1)
     nice: Annotated[int, Meta(ge=0, le=19)] = 10
     journal: Storage = msgspec.field(default_factory=Storage)
     status: Status = msgspec.field(default_factory=Status)

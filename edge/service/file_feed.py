@@ -70,7 +70,7 @@ def _take(gauge: Sonar | Optics, link: Link, sighted: Sighted) -> None:
     name = str(path).encode(errors="replace").decode()
     if link.recall(f"file:{name}") == sighted.stamp or sighted.has_changed():
         return  # So a restart need not read old files again to know them.
-    content = content_id(path, link.beat_or_stop)
+    content = content_id(_chunks(path, link))
     last = Commit(progress={f"file:{name}": sighted.stamp})
     progress = link.recall(content) or "0"
     if not progress.isdigit():
@@ -93,6 +93,13 @@ def _take(gauge: Sonar | Optics, link: Link, sighted: Sighted) -> None:
         last.progress[content] = name
     link.send(last)
     link.hold()
+
+
+def _chunks(path: Path, link: Link) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            link.beat_or_stop()
+            yield chunk
 
 
 def _measure_still(gauge: Sonar | Optics, link: Link, frame: Frame, name: str, commit: Commit) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from datetime import datetime
+from io import SEEK_END, BytesIO
+from typing import BinaryIO
 
 import msgspec
 
@@ -96,16 +98,20 @@ class _Line:
 
 def follow_recording(sonar: Sonar, link: Link, sighted: Sighted, stall_s: float) -> None:
     """Measure what is new in the file, until it stops growing. What is added later is a line of its own."""
-    content = content_id(sighted.path, link.beat_or_stop, NAMING_BYTES)
-    place = _recalled(link, content)
-    if sighted.path.stat().st_size <= place.size or link.is_set_aside(content):
-        return
 
     def on_read(is_new: bool) -> None:
         link.heard() if is_new else link.hold()
         link.beat_or_stop()
 
+    file: BinaryIO
     with sighted.path.open("rb", buffering=0) as file:
+        start = file.read(NAMING_BYTES)
+        if len(start) < NAMING_BYTES:  # It will be known by another start once it has grown.
+            file, stall_s = BytesIO(start), 0
+        content = content_id([start])
+        place = _recalled(link, content)
+        if file.seek(0, SEEK_END) <= place.size or link.is_set_aside(content):
+            return
         window = GrowingRecording(file, sighted, place.byte, stall_s, on_read).window
         line = _Line(link, str(sighted.path).encode(errors="replace").decode(), content, place)
         last = line.measure(sonar, window, content)

@@ -21,6 +21,7 @@ class GrowingRecording:
     ) -> None:
         """`on_read` is told whether the file has anything new."""
         self._file, self._stall_s, self._on_read = file, stall_s, on_read
+        file.seek(0)
         self._header = Pieces(ByteWindow(file), sighted.path.name).header if start else b""
         self._size = file.seek(0, 2)
         self._grew_s = time.monotonic() if sighted.has_changed() else sighted.since_s

@@ -5,14 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.errors import InputError
 from edge.sources.paths import natural_order
-
-_CHUNK_BYTES = 1 << 20
 
 
 def stamp(status: os.stat_result) -> str:
@@ -71,13 +69,8 @@ class Watch:
         return stamps
 
 
-def content_id(path: Path, on_chunk: Callable[[], None], first_bytes: int | None = None) -> str:
-    """A checksum of the whole file, or of its start."""
+def content_id(chunks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(first_bytes or _CHUNK_BYTES):
-            digest.update(chunk)
-            if first_bytes:
-                break
-            on_chunk()
+    for chunk in chunks:
+        digest.update(chunk)
     return digest.hexdigest()[:32]

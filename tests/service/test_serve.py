@@ -54,8 +54,12 @@ def test_a_stream_and_a_growing_file_give_the_records_of_a_file_run(processes, t
 def test_a_recording_that_pauses_goes_on_counting_its_pings(processes, tmp_path):
     (header, packets), first = sample_packets(), file_run(SAMPLE)
     recording, again = tmp_path / "a.xtf", b"".join(packets)
-    recording.write_bytes(header + again + again[:100])
-    service = processes.serve(tmp_path, {"a": {"instrument": "sonar", "recording": tmp_path, "stall_s": 0.3}})
+    recording.write_bytes(header)
+    source = {"instrument": "sonar", "recording": tmp_path, "stall_s": 0.3, "settle_s": 0.1}
+    service = processes.serve(tmp_path, {"a": source})
+    until(lambda: service.events("it holds no side-scan pings"))
+    (tmp_path / "next").write_bytes(header + again + again[:100])
+    (tmp_path / "next").replace(recording)
     until(lambda: len(service.records()) == len(first))
     service.stop()
     with recording.open("ab") as file:

@@ -25,7 +25,7 @@ KILLS, PICTURES = 10, 300
 CRASH_ON_POISON = """
 import os, sys
 def hook(event, arguments):
-    if event == "open" and "poison" in str(arguments[0]) and sys._getframe(2).f_code.co_name != "content_id":
+    if event == "open" and "poison" in str(arguments[0]) and sys._getframe(2).f_code.co_name != "_chunks":
         os.kill(os.getpid(), 11)
 sys.addaudithook(hook)
 """
