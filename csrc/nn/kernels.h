@@ -26,12 +26,12 @@ struct Target {
 // Sums start at `bias`. A level is round(float(sum) * scale) + zero point, exactly as in ONNX Runtime.
 //
 // After a ReLU there is a direct way to that. Sums that start at the bits of 2^23 are the floats 2^23 + sum
-// without a conversion, and `offset`, which is -2^23 * scale, takes the start away again inside one fused
+// without a conversion, and an offset of -2^23 * scale takes the start away again inside one fused
 // multiply-add. A negative sum comes out wrong but still negative, and so gives level 0 as it should.
 struct BlockHeader {
   int32_t bias[kBlock];
   float scale[kBlock];
-  int32_t offset[kBlock];  // The bits of floats: like the bias, it starts a sum.
+  int32_t offset[kBlock];  // The zero point, or for the direct way the bits of that float.
 };
 
 // A row of a convolution. Output pixel x reads from each of `taps`, moved on by x * tap_stride bytes.
@@ -43,7 +43,6 @@ struct FilterRow {
   const uint8_t* filter;
   ptrdiff_t block_bytes;
   bool direct;
-  int zero_point;
   Target out;
 };
 

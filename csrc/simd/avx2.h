@@ -46,6 +46,14 @@ EDGE_INLINE Reals load_levels(const uint8_t* from) {
   return {_mm256_cvtepi32_ps(widen_eight(from)), _mm256_cvtepi32_ps(widen_eight(from + 8))};
 }
 
+EDGE_INLINE Reals load_paired(const uint8_t* pair, int block) {
+  const auto four = [&](int first) {
+    const __m256i picks = _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3) | _mm256_set1_epi32(first - 256);
+    return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(load(pair), picks));
+  };
+  return {four(8 * block), four(8 * block + 4)};
+}
+
 EDGE_INLINE void store_reals(const Reals& reals, float* to) {
   _mm256_storeu_ps(to, reals.low);
   _mm256_storeu_ps(to + 8, reals.high);
@@ -65,17 +73,12 @@ EDGE_INLINE Reals multiply_add(const Reals& a, const Reals& b, const Reals& sum)
 
 using Words = __m256i;
 
-struct ZeroPoint {
-  explicit ZeroPoint(int level) : words(_mm256_set1_epi16(level)) {}
-  __m256i words;
-};
-
 EDGE_INLINE Words round_small(const Reals& reals) {
   return _mm256_packs_epi32(_mm256_cvtps_epi32(reals.low), _mm256_cvtps_epi32(reals.high));
 }
 
-EDGE_INLINE Words round(const Reals& reals, const ZeroPoint& zero) {
-  return _mm256_adds_epi16(round_small(reals), zero.words);
+EDGE_INLINE Words round(const Reals& reals, const Sums& zero_points) {
+  return _mm256_adds_epi16(round_small(reals), _mm256_packs_epi32(zero_points.low, zero_points.high));
 }
 
 EDGE_INLINE void store_pair(Words a, Words b, uint8_t* to_a, uint8_t* to_b) {
@@ -89,6 +92,10 @@ EDGE_INLINE void store_adjacent(Words a, Words b, uint8_t* to) {
 EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
   const __m256i shuffled = _mm256_packus_epi16(round_small(a), round_small(b));
   store_blocks(_mm256_permutevar8x32_epi32(shuffled, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)), to_a, to_b);
+}
+
+EDGE_INLINE void store_adjacent(const Reals& a, const Reals& b, uint8_t* to) {
+  store_adjacent(round_small(a), round_small(b), to);
 }
 
 // Channels 0-7 of a and then of b in the lower half, and channels 8-15 in the upper.

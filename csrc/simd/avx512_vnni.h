@@ -39,16 +39,13 @@ EDGE_INLINE Reals load_levels(const uint8_t* from) {
 
 EDGE_INLINE Reals rescale(Sums sums, Reals scale) { return _mm512_cvtepi32_ps(sums) * scale; }
 
-struct ZeroPoint {
-  explicit ZeroPoint(int level) : lanes(_mm512_set1_epi32(level)) {}
-  __m512i lanes;
-};
+EDGE_INLINE Reals load_paired(const uint8_t* pair, int block) { return load_levels(pair + 16 * block); }
 
 using Words = __m512i;  // Still in 32-bit lanes, since store_pair narrows two blocks at once.
 
 EDGE_INLINE Words round_small(Reals reals) { return _mm512_cvtps_epi32(reals); }
-EDGE_INLINE Words round(Reals reals, const ZeroPoint& zero) {
-  return _mm512_add_epi32(round_small(reals), zero.lanes);
+EDGE_INLINE Words round(Reals reals, Sums zero_points) {
+  return _mm512_add_epi32(round_small(reals), zero_points);
 }
 
 EDGE_INLINE __m256i saturate(Words a, Words b) {
@@ -67,6 +64,10 @@ EDGE_INLINE void store_adjacent(Words a, Words b, uint8_t* to) {
 
 EDGE_INLINE void store_pair(Reals a, Reals b, uint8_t* to_a, uint8_t* to_b) {
   store_pair(round_small(a), round_small(b), to_a, to_b);
+}
+
+EDGE_INLINE void store_adjacent(Reals a, Reals b, uint8_t* to) {
+  store_adjacent(round_small(a), round_small(b), to);
 }
 
 // Four bytes a channel: three taps, and a fourth whose weight is zero.

@@ -50,6 +50,8 @@ EDGE_INLINE Reals load_levels(const uint8_t* from) {
            real(vaddw_s16(base, vget_low_s16(high))), real(vaddw_high_s16(base, high))}};
 }
 
+EDGE_INLINE Reals load_paired(const uint8_t* pair, int block) { return load_levels(pair + 16 * block); }
+
 EDGE_INLINE void store_reals(const Reals& reals, float* to) {
   EDGE_UNROLL
   for (int i = 0; i < 4; ++i) vst1q_f32(to + 4 * i, reals.part[i]);
@@ -76,20 +78,15 @@ struct Words {
   int16x8_t low, high;
 };
 
-struct ZeroPoint {
-  explicit ZeroPoint(int level) : magic_less_zero(vdupq_n_s32(kMagicBits - (level - 128))) {}
-  int32x4_t magic_less_zero;
-};
-
 EDGE_INLINE Words round_small(const Reals& reals) {
   const auto halves = [&](int i) { return vreinterpretq_s16_f32(reals.part[i] + (kMagic - 128)); };
   return {vuzp1q_s16(halves(0), halves(1)), vuzp1q_s16(halves(2), halves(3))};
 }
 
 // A value too large for kMagic still comes out beyond the range of a byte, and on the right side of it.
-EDGE_INLINE Words round(const Reals& reals, const ZeroPoint& zero) {
+EDGE_INLINE Words round(const Reals& reals, const Sums& zero_points) {
   const auto level = [&](int i) {
-    return vqsubq_s32(vreinterpretq_s32_f32(reals.part[i] + kMagic), zero.magic_less_zero);
+    return vqsubq_s32(vreinterpretq_s32_f32(reals.part[i] + kMagic), kMagicBits + 128 - zero_points.part[i]);
   };
   return {vqmovn_high_s32(vqmovn_s32(level(0)), level(1)), vqmovn_high_s32(vqmovn_s32(level(2)), level(3))};
 }
@@ -99,12 +96,13 @@ EDGE_INLINE void store_pair(const Words& a, const Words& b, uint8_t* to_a, uint8
   vst1q_u8(to_b, vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(b.low), b.high)));
 }
 
-EDGE_INLINE void store_adjacent(const Words& a, const Words& b, uint8_t* to) {
-  store_pair(a, b, to, to + 16);
+EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
+  store_pair(round(a, {}), round(b, {}), to_a, to_b);
 }
 
-EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
-  store_pair(round(a, ZeroPoint(0)), round(b, ZeroPoint(0)), to_a, to_b);
+template <class Block>
+EDGE_INLINE void store_adjacent(const Block& a, const Block& b, uint8_t* to) {
+  store_pair(a, b, to, to + 16);
 }
 
 EDGE_INLINE int highest_level(const void* block) {

@@ -36,6 +36,8 @@ EDGE_INLINE Reals load_levels(const uint8_t* from) {
   return reals;
 }
 
+EDGE_INLINE Reals load_paired(const uint8_t* pair, int block) { return load_levels(pair + 16 * block); }
+
 EDGE_INLINE Reals splat(float value) {
   Reals reals;
   for (float& lane : reals.lane) lane = value;
@@ -64,18 +66,14 @@ struct Words {
   int32_t lane[16];
 };
 
-struct ZeroPoint {
-  explicit ZeroPoint(int level) : level(level) {}
-  int level;
-};
-
-inline Words round(const Reals& reals, ZeroPoint zero) {
+inline Words round(const Reals& reals, const Sums& zero_points) {
   Words words;
-  for (int c = 0; c < 16; ++c) words.lane[c] = static_cast<int>(rintf(reals.lane[c])) + zero.level;
+  for (int c = 0; c < 16; ++c)
+    words.lane[c] = static_cast<int>(rintf(reals.lane[c])) + static_cast<int>(zero_points.lane[c]);
   return words;
 }
 
-EDGE_INLINE Words round_small(const Reals& reals) { return round(reals, ZeroPoint(0)); }
+EDGE_INLINE Words round_small(const Reals& reals) { return round(reals, {}); }
 
 inline void store_levels(const Words& words, uint8_t* to) {
   for (const int level : words.lane) *to++ = level < 0 ? 0 : level > 255 ? 255 : level;
@@ -86,12 +84,13 @@ EDGE_INLINE void store_pair(const Words& a, const Words& b, uint8_t* to_a, uint8
   store_levels(b, to_b);
 }
 
-EDGE_INLINE void store_adjacent(const Words& a, const Words& b, uint8_t* to) {
-  store_pair(a, b, to, to + 16);
+EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
+  store_pair(round(a, {}), round(b, {}), to_a, to_b);
 }
 
-EDGE_INLINE void store_pair(const Reals& a, const Reals& b, uint8_t* to_a, uint8_t* to_b) {
-  store_pair(round(a, ZeroPoint(0)), round(b, ZeroPoint(0)), to_a, to_b);
+template <class Block>
+EDGE_INLINE void store_adjacent(const Block& a, const Block& b, uint8_t* to) {
+  store_pair(a, b, to, to + 16);
 }
 
 EDGE_INLINE int highest_level(const void* block) {

@@ -5,10 +5,10 @@
 //   Level           how an activation is stored: uint8_t on x86, int8_t (level - 128) on ARM
 //   Reals           16 floats, with load_reals, store_reals, load_levels, splat and a fused multiply_add
 //   Sums            16 int32 in the order of lane_channel, with load_sums, rescale and as_reals (its bits)
-//   Words           a filter's Reals, rounded to nearest even: by `round`, which adds a ZeroPoint,
+//   Words           a filter's Reals, rounded to nearest even: by `round`, which adds zero points,
 //                   or by round_small, for values that fit in 16 bits
 //   store_pair      saturates two Words to bytes, or two Reals in channel order, which it rounds first
-//   store_adjacent  the same for the Words of one pixel's pair of blocks
+//   store_adjacent  the same for one pixel's pair of blocks: Words, or Reals in the order of load_paired
 //   Column          three taps of a depthwise filter, with ColumnWeights, load_, pack_column and accumulate
 //   Table           looks up Table::kBytes bytes at once in a table of 256
 //   Dots            the ways to multiply a pixel by a matrix, fastest first

@@ -84,6 +84,19 @@ def quiet_convolutions(draw):
 
 
 @st.composite
+def heads(draw):
+    """Narrow layers on one input, which the engine merges."""
+    net, channels = draw(builders), draw(channel_counts)
+    x = net.input(channels)
+    parts = [
+        net.conv(x, count)
+        for count in draw(st.lists(st.sampled_from([1, 3, 4, 9, 16]), min_size=2, max_size=4))
+    ]
+    parts[0] = net.apply("LeakyRelu", parts[0], scale=x.scale)
+    return finish(draw, net, net.apply("Concat", *parts, axis=1, scale=2 * x.scale), [channels])
+
+
+@st.composite
 def pools(draw, operator):
     net, channels = draw(builders), draw(channel_counts)
     size, reach, window = draw(windows(pairs(st.integers(1, 5)), st.integers(1, 2)))
@@ -196,6 +209,7 @@ LAYERS = {
     "quiet": quiet_convolutions(),
     **{operator: pools(operator) for operator in ("MaxPool", "AveragePool")},
     **{operator: combinations(operator) for operator in ("Add", "Sub", "Mul")},
+    "heads": heads(),
     "reduction": reductions(),
     "slice": slices(),
     "shuffle": shuffles(),

@@ -152,7 +152,7 @@ def small_detector(path, seed=0, **settings):
     return net.save(path, net.conv(merged, 3, zero_level=128), net.conv(coarse, 12, zero_level=128))
 
 
-def attentive_classifier(path, **settings):
+def attentive_network(path, **settings):
     """The kinds of step that `small_detector` lacks, on the same pictures."""
     net = Builder(weights="7bit", **settings)
 
@@ -175,7 +175,9 @@ def attentive_classifier(path, **settings):
     x = net.conv(x, 32, (3, 3), 32, gain=3, zero_level=128, dilations=[2, 2], pads=[2] * 4)
     pooled = apply("AveragePool", x, kernel_shape=[2, 2], strides=[2, 2])
     smooth = apply("Resize", pooled, constants=["", net.constant([1, 1, 2, 2], "float32")], mode="linear")
-    return net.save(path, apply("DepthToSpace", apply("Sub", x, smooth), blocksize=2), smooth)
+    shuffled = apply("DepthToSpace", apply("Sub", x, smooth), blocksize=2)
+    cut = [net.constant([number]) for number in (1, 99, 2, 2)]
+    return net.save(path, shuffled, net.node("Flatten", apply("Slice", smooth, constants=cut).name))
 
 
 def float_input_layer(path):

@@ -12,12 +12,12 @@ from edge.engine.native.lowering import lower
 from edge.engine.native.operators import RULES
 from edge.engine.network import Network
 from edge.errors import EdgeError, ModelError
-from engine.qdq import Builder, attentive_classifier, small_detector
+from engine.qdq import Builder, attentive_network, small_detector
 
 PICTURE = np.random.default_rng(3).integers(0, 256, (1, 16, 24, 1), np.uint8)
 AWKWARD = [-(2**31), -1, 0, 1, 2, 3, 5, 17, 255, 256, 70000, 2**31 - 1]
 ROUNDS = 200
-GRAPHS = [small_detector, attentive_classifier]
+GRAPHS = [small_detector, attentive_network]
 
 
 def flip_bytes(content, random):
@@ -108,7 +108,8 @@ def callers_arrays(tensors):
 
 def test_the_bindings_check_their_arrays():
     tensors = [(2, 3, 1, "bytes"), (2, 3, 1, "bytes")]
-    plan = _nn.Plan(tensors, [("look_up", [0], 1, {"table": np.arange(256, dtype=np.int32)})], "scalar", 1)
+    parameters = {"table": np.arange(256, dtype=np.int32), "first_channel": np.zeros(1, np.int32)}
+    plan = _nn.Plan(tensors, [("look_up", [0], 1, parameters)], "scalar", 1)
     source, target = callers_arrays(tensors)
     wrong_calls = {
         "too few": [source],

@@ -12,7 +12,7 @@ from engine.qdq import (
     Builder,
     assert_close_to_onnx_runtime,
     assert_within_a_step,
-    attentive_classifier,
+    attentive_network,
     float_input_layer,
     run_everywhere,
     small_detector,
@@ -108,8 +108,8 @@ def steps_of(path, shape):
 
 
 @pytest.mark.parametrize("activations", ["uint8", "int8"])
-def test_classifier_matches_onnx_runtime(tmp_path, activations):
-    assert_close_to_onnx_runtime(attentive_classifier(tmp_path / "m.onnx", activations=activations), PICTURES)
+def test_attention_matches_onnx_runtime(tmp_path, activations):
+    assert_close_to_onnx_runtime(attentive_network(tmp_path / "m.onnx", activations=activations), PICTURES)
 
 
 @pytest.mark.parametrize("growth", [16, 24])
@@ -151,3 +151,17 @@ def test_an_activation_comes_before_upsampling_and_after_pooling(tmp_path):
     pooled = net.apply("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])
     path = net.save(tmp_path / "m.onnx", net.conv(net.upsample(pooled), 16))
     assert steps_of(path, (1, 16, 8, 8))[1:-1] == ["dense", "max_pool", "look_up", "gather", "dense"]
+
+
+def test_narrow_heads_on_one_tensor_run_as_one_layer(tmp_path):
+    net = Builder()
+    x = net.input(32)
+    scores, rough, correction, detail = (net.conv(x, count, zero_level=20 * count) for count in (3, 4, 4, 8))
+    outputs = (
+        scores,
+        net.apply("Add", rough, correction, zero_level=99),
+        net.apply("DepthToSpace", detail, blocksize=2, zero_level=99),
+    )
+    path, codes = net.save(tmp_path / "m.onnx", *outputs), net.codes(2, 32, 5, 9)
+    assert_close_to_onnx_runtime(path, codes)
+    assert steps_of(path, codes.shape).count("dense") == 1

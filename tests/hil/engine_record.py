@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 
 from edge.engine.native.graph import read_graph
 from engine.layers import LAYERS
-from engine.qdq import attentive_classifier, float_input_layer, run_everywhere, small_detector
+from engine.qdq import attentive_network, float_input_layer, run_everywhere, small_detector
 
 LAYERS_OF_A_KIND = 25
 MODELS = Path(__file__).resolve().parents[2] / "models"
@@ -46,7 +46,7 @@ def main(folder):
     record(path, reals)
     picture = np.random.default_rng(0).integers(0, 256, (1, 96, 160, 1), np.uint8)
     record(small_detector(folder / "detector.onnx"), picture)
-    record(attentive_classifier(folder / "classifier.onnx"), picture)
+    record(attentive_network(folder / "attention.onnx"), picture)
     for shipped in MODELS.glob("*/int8.onnx"):
         (declared,) = read_graph(shipped.read_bytes()).inputs
         shape = [length or usual for length, usual in zip(declared.shape, picture.shape, strict=True)]

@@ -46,10 +46,9 @@ EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, 
     for (int i = 0; i < kBlocks * kPixels; ++i)
       words[i / kPixels][i % kPixels] = round_directly(sums[i / kPixels][i % kPixels], header(i / kPixels));
   } else {
-    const simd::ZeroPoint zero(row.zero_point);
     EDGE_UNROLL
     for (int i = 0; i < kBlocks * kPixels; ++i)
-      words[i / kPixels][i % kPixels] = round_sums(sums[i / kPixels][i % kPixels], header(i / kPixels), zero);
+      words[i / kPixels][i % kPixels] = round_sums(sums[i / kPixels][i % kPixels], header(i / kPixels));
   }
   const ptrdiff_t stride = row.out.stride;
   uint8_t* to = out + x * stride;

@@ -24,7 +24,6 @@ bool pack_depthwise(const int8_t* weights, int, void* packed) {
 // Any window, over padded rows.
 void depthwise_row(const FilterRow& shared_row) {
   const FilterRow row = shared_row;  // A copy, which stores of bytes cannot alias.
-  const simd::ZeroPoint zero(row.zero_point);
   for (int block = 0; block < row.out.blocks; ++block) {
     const auto& filter = *Packed<simd::ColumnWeights>::of(row, block);
     ptrdiff_t at = block * kBlock;
@@ -34,7 +33,7 @@ void depthwise_row(const FilterRow& shared_row) {
       for (const uint8_t* const* tap = row.taps; tap != row.taps + row.tap_count; tap += 3)
         sums = simd::accumulate(sums, simd::load_column(tap[0] + at, tap[1] + at, tap[2] + at), *weights++);
       at += row.tap_stride;
-      return row.direct ? round_directly(sums, filter.header) : round_sums(sums, filter.header, zero);
+      return row.direct ? round_directly(sums, filter.header) : round_sums(sums, filter.header);
     });
   }
 }
@@ -100,9 +99,8 @@ struct Sweeper {
 
   // `with_one` and `with_two` are the sums that have had so many of their columns.
   template <bool kNearEdge>
-  static EDGE_INLINE void next(Cursor& cursor, const Filter*& filters, const simd::ZeroPoint& zero,
-                               Partial (&with_one)[kBlocks], Partial (&with_two)[kBlocks],
-                               simd::Words* words) {
+  static EDGE_INLINE void next(Cursor& cursor, const Filter*& filters, Partial (&with_one)[kBlocks],
+                               Partial (&with_two)[kBlocks], simd::Words* words) {
     // Unless it is made to forget the filter, the compiler keeps it from pixel to pixel, and spills.
     if (!Sweep::kFitsRegisters) asm volatile("" : "+r"(filters));
     typename Sweep::Column columns[kBlocks];
@@ -119,7 +117,7 @@ struct Sweeper {
       const Partial whole = Sweep::add(with_two[i], columns[i], filter.weights, 2);
       carry(columns[i], filter, with_one[i], with_two[i]);
       const simd::Sums sums = Sweep::finish(whole, filter.header.bias);
-      words[i] = kDirect ? round_directly(sums, filter.header) : round_sums(sums, filter.header, zero);
+      words[i] = kDirect ? round_directly(sums, filter.header) : round_sums(sums, filter.header);
     }
   }
 
@@ -131,7 +129,6 @@ struct Sweeper {
     const Filter* filters = Filter::of(row, block);
     const Filter held = *filters;  // A copy, which stores of bytes cannot alias.
     if (Sweep::kFitsRegisters) filters = &held;
-    const simd::ZeroPoint zero(row.zero_point);
     Partial with_one[kBlocks] = {}, with_two[kBlocks] = {};
     for (int column = 0; column < 3 - kStride; ++column) {
       typename Sweep::Column columns[kBlocks];
@@ -148,16 +145,16 @@ struct Sweeper {
     simd::Words words[2];
     int x = 0;
     for (; x + kPixels <= inner; x += kPixels, to += kPixels * out.stride) {
-      next<false>(cursor, filters, zero, with_one, with_two, words);
+      next<false>(cursor, filters, with_one, with_two, words);
       if constexpr (kBlocks == 2) {
         simd::store_adjacent(words[0], words[1], to);
       } else {
-        next<false>(cursor, filters, zero, with_one, with_two, words + 1);
+        next<false>(cursor, filters, with_one, with_two, words + 1);
         simd::store_pair(words[0], words[1], to, to + out.stride);
       }
     }
     for (; x < out.width; ++x, to += out.stride) {
-      next<true>(cursor, filters, zero, with_one, with_two, words);
+      next<true>(cursor, filters, with_one, with_two, words);
       kBlocks == 2 ? simd::store_adjacent(words[0], words[1], to)
                    : simd::store_pair(words[0], words[0], to, to);
     }

@@ -42,11 +42,25 @@ EDGE_INLINE void combine_row(const Pairing pairing, Target out, Combine combine)
   }
 }
 
-void add_row(const Pairing& pairing, Target out) {
+void add_row(const Pairing& shared_pairing, Target out) {
+  Pairing pairing = shared_pairing;
   const simd::Reals factor = simd::splat(pairing.first.factor);
-  combine_row(pairing, out, [&](const simd::Reals& a, const simd::Reals& b) EDGE_LAMBDA {
-    return simd::multiply_add(a, factor, b);
-  });
+  const auto add = [&](const simd::Reals& a, const simd::Reals& b)
+                       EDGE_LAMBDA { return simd::multiply_add(a, factor, b); };
+  // Residual sums are common enough to deserve pairs of blocks.
+  const VectorLine second(pairing.second);
+  for (; out.blocks > 1 && !pairing.spread; out.blocks -= 2) {
+    for (int x = 0; x < out.width; ++x) {
+      const uint8_t *a = pairing.a.data + x * pairing.a.stride, *b = pairing.b.data + x * pairing.b.stride;
+      simd::store_adjacent(add(simd::load_paired(a, 0), second(simd::load_paired(b, 0))),
+                           add(simd::load_paired(a, 1), second(simd::load_paired(b, 1))),
+                           out.data + x * out.stride);
+    }
+    pairing.a.data += 2 * kBlock;
+    pairing.b.data += 2 * kBlock;
+    out.data += 2 * kBlock;
+  }
+  combine_row(pairing, out, add);
 }
 
 void multiply_row(const Pairing& pairing, Target out) {

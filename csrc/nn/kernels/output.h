@@ -16,9 +16,8 @@ EDGE_INLINE simd::Words round_directly(const simd::Sums& sums, const BlockHeader
   return simd::round_small(simd::multiply_add(simd::as_reals(sums), simd::load_reals(header.scale), offset));
 }
 
-EDGE_INLINE simd::Words round_sums(const simd::Sums& sums, const BlockHeader& header,
-                                   const simd::ZeroPoint& zero) {
-  return simd::round(simd::rescale(sums, simd::load_reals(header.scale)), zero);
+EDGE_INLINE simd::Words round_sums(const simd::Sums& sums, const BlockHeader& header) {
+  return simd::round(simd::rescale(sums, simd::load_reals(header.scale)), simd::load_sums(header.offset));
 }
 
 // Stores next() at `count` pixels in turn.

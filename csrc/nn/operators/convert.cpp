@@ -14,13 +14,17 @@ template <class Entry>
 class LookUp : public Operator {
  public:
   explicit LookUp(const Recipe& recipe)
-      : kernels_(recipe.kernels), input_(recipe.input(0)), output_(recipe.output()) {
+      : kernels_(recipe.kernels),
+        input_(recipe.input(0)),
+        output_(recipe.output()),
+        first_channel_(recipe.integers("first_channel", 0, kMaxChannels, 1)[0]) {
     require(input_.storage != Storage::kCallerFloats, "it cannot read floats");
-    require(input_.same_shape(output_), "it cannot change the shape");
+    require(input_.same_size(output_) && first_channel_ + output_.channels <= input_.channels,
+            "it reads outside its input");
     // Floats come as their bits, since a table may hold infinities.
     const auto& entries =
         kFloats ? recipe.integers("table", INT32_MIN, INT32_MAX) : recipe.integers("table", 0, 255);
-    require(entries.size() == kLevels || entries.size() == static_cast<size_t>(kLevels) * input_.channels,
+    require(entries.size() == kLevels || entries.size() == static_cast<size_t>(kLevels) * output_.channels,
             "its table has the wrong length");
     const int input_flip = input_.is_callers() ? 0 : kernels_.flip;
     const int output_flip = output_.is_callers() ? 0 : kernels_.flip;
@@ -32,7 +36,8 @@ class LookUp : public Operator {
     const View from = inputs[0], to = output;
     const int width = output_.width, pitch = output_.pitch();
     if constexpr (!kFloats) {
-      if (tables_.size() == kLevels && input_.pitch() == pitch && has_pixels(from) && has_pixels(to)) {
+      if (tables_.size() == kLevels && first_channel_ == 0 && input_.pitch() == pitch && has_pixels(from) &&
+          has_pixels(to)) {
         const uint8_t* in = from.row(y);
         if (from.pixel_stride != pitch) {
           copy_pixels(from.source(y), width, pitch, scratch, pitch);
@@ -45,7 +50,7 @@ class LookUp : public Operator {
     }
     for (int channel = 0; channel < output_.channels; ++channel) {
       const Entry* table = tables_.data() + (tables_.size() == kLevels ? 0 : channel * kLevels);
-      const uint8_t* in = from.row(y) + channel * from.channel_stride;
+      const uint8_t* in = from.row(y) + (first_channel_ + channel) * from.channel_stride;
       uint8_t* out = to.row(y) + channel * to.channel_stride;
       for (int x = 0; x < width; ++x)
         std::memcpy(out + x * to.pixel_stride, table + in[x * from.pixel_stride], sizeof(Entry));
@@ -67,6 +72,7 @@ class LookUp : public Operator {
 
   const Kernels& kernels_;
   Tensor input_, output_;
+  int first_channel_;
   std::vector<Entry> tables_;
   bool only_flips_ = true;
 };

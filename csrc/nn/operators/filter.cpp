@@ -30,7 +30,8 @@ void write_lane(const Weights& weights, int channel, int shift, BlockHeader& hea
   header.bias[lane] = static_cast<int32_t>(shift * weights.sums[channel] + weights.bias[channel] + start);
   header.scale[lane] = weights.scales[channel];
   const float offset = -kDirectStart * weights.scales[channel];
-  std::memcpy(header.offset + lane, &offset, sizeof offset);
+  header.offset[lane] = weights.zero_points[channel];
+  if (weights.direct) std::memcpy(header.offset + lane, &offset, sizeof offset);
 }
 
 }  // namespace
@@ -41,8 +42,8 @@ Weights::Weights(const Recipe& recipe, const Tensor& output, size_t count)
       count(check_count(count)),
       values(recipe.integers("weights", -255, 255, output.channels * count)),
       bias(recipe.integers("bias", INT32_MIN, INT32_MAX, output.channels)),
-      scales(recipe.reals("scale", output.channels)),
-      direct(recipe.level("zero_point") == 0) {
+      zero_points(recipe.integers("zero_point", 0, 255, output.channels)),
+      scales(recipe.reals("scale", output.channels)) {
   int largest = 1;
   for (int index = 0; index < output.channels; ++index) {
     int sum = 0, magnitude = 0;
@@ -55,7 +56,8 @@ Weights::Weights(const Recipe& recipe, const Tensor& output, size_t count)
     const double reach = std::min(0x1p31, 255.0 * magnitude + std::abs(static_cast<double>(bias[index])));
     // Instruction sets disagree on a float that does not fit in 32 bits.
     require(reach * std::abs(scales[index]) <= 0x1p30, "its scales are out of all proportion");
-    direct &= scales[index] >= 0 && reach < kDirectStart && reach * scales[index] < kSmall;
+    direct &= zero_points[index] == 0 && scales[index] >= 0 && reach < kDirectStart &&
+              reach * scales[index] < kSmall;
   }
   passes = (largest + kMaxWeight - 1) / kMaxWeight;
 }
@@ -67,7 +69,6 @@ std::optional<Filter> Filter::pack(const Weights& weights, const FilterKernel& k
   Filter filter;
   filter.kernel_ = &kernel;
   filter.direct_ = weights.direct;
-  filter.zero_point_ = recipe.level("zero_point");
   filter.blocks_ = weights.output.blocks();
   filter.block_steps_ = weights.passes * steps;
   filter.block_bytes_ =

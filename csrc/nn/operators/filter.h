@@ -15,10 +15,10 @@ struct Weights {
   const Recipe& recipe;
   Tensor output;
   size_t count;
-  const std::vector<int32_t>&values, &bias;
+  const std::vector<int32_t>&values, &bias, &zero_points;
   const std::vector<float>& scales;
   std::vector<int64_t> sums;
-  bool direct;  // See BlockHeader.
+  bool direct = true;  // See BlockHeader.
   // Kernels take weights in -127..127. Larger ones, which come from a zero point that is not in the middle,
   // are split into this many parts, and the taps must be listed once for each.
   int passes = 1;
@@ -36,8 +36,8 @@ class Filter {
   int least(int (*limit)(const void* packed)) const;
 
   FilterRow row(const uint8_t* const* taps, int tap_count, ptrdiff_t tap_stride, Target out) const {
-    return {taps,    tap_count,   tap_stride, block_steps_ / tap_count, packed_.data(), block_bytes_,
-            direct_, zero_point_, out};
+    return {taps,           tap_count,    tap_stride, block_steps_ / tap_count,
+            packed_.data(), block_bytes_, direct_,    out};
   }
 
  private:
@@ -48,7 +48,6 @@ class Filter {
   int blocks_ = 0, block_steps_ = 0;
   ptrdiff_t block_bytes_ = 0;
   bool direct_ = false;
-  int zero_point_ = 0;
 };
 
 }  // namespace edge::nn

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,12 +43,19 @@ class Port:
     to_nhwc: Shape
 
 
+class Step(NamedTuple):
+    kind: str
+    inputs: list[int]
+    output: int
+    parameters: dict[str, Array]
+
+
 class Program:
     """Collects steps. Tensors are known by number, and shapes are NCHW as in ONNX."""
 
     def __init__(self) -> None:
         self.tensors: list[tuple[int, int, int, str]] = []
-        self.steps: list[tuple[str, Sequence[int], int, dict[str, Array]]] = []
+        self.steps: list[Step] = []
         self.ports: list[Port] = []
         self.outputs: list[Output] = []
         self._stored: dict[Hashable, int] = {}
@@ -72,7 +79,7 @@ class Program:
         """Add a step, and return the tensor that it writes."""
         arrays = {name: self._parameter(name, values) for name, values in parameters.items()}
         output = self._add_tensor(shape, storage)
-        self.steps.append((kind, inputs, output, arrays))
+        self.steps.append(Step(kind, list(inputs), output, arrays))
         return output
 
     def quantized(self, value: Value | None, tight: bool = False) -> tuple[int, Grid]:
@@ -132,6 +139,7 @@ class Program:
             shape,
             "floats" if floats else "bytes",
             table=table.view(np.int32 if floats else np.uint8),
+            first_channel=0,
         )
         self.ports.append(Port(len(self.outputs), _channels_last(to_nchw)))
         self.outputs.append(Output(mapped.shape, value.shape, table.dtype))
@@ -162,7 +170,9 @@ class Program:
         if held == "blocked" and line and _follows(levels, line):
             factors, offsets = (np.full(value.shape[1], number) for number in line)
             return self.emit("affine", [tensor], value.shape, factors=factors, offsets=offsets)
-        return self.emit("look_up", [tensor], value.shape, storage, table=_by_channel(levels))
+        return self.emit(
+            "look_up", [tensor], value.shape, storage, table=_by_channel(levels), first_channel=0
+        )
 
     def _read_feed(self, source: Feed, value: Mapped, storage: str) -> int:
         self.ports.append(Port(source, _channels_last(value.axes)))

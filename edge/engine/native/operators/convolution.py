@@ -77,7 +77,7 @@ def _apply(call: Call, image: Mapped, given: Filter, weight_scales: Array) -> Pe
             bias=np.resize(bias, len(taps)),
             scale=np.resize(sum_scale / grid.scale, len(taps)),
             input_zero_point=source_grid.zero_point,
-            zero_point=grid.zero_point,
+            zero_point=np.full(len(taps), grid.zero_point, np.int32),
             size=window.size,
             stride=window.stride,
             dilation=window.dilation,
