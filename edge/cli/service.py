@@ -47,9 +47,9 @@ def serve(
             checking.check(settings, config)
             print(f"{config} is valid: {', '.join(settings.sources)}")
         else:
-            from edge.service import loop
+            from edge.service.board import become_service
 
-            loop.serve(settings, config)
+            become_service(config)
 
 
 def replay(

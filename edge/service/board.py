@@ -1,14 +1,26 @@
-"""What the service asks of the operating system: systemd's ear, the temperature and the clock."""
+"""What the service asks of the operating system: a new Python, systemd's ear, temperature and time."""
 
 from __future__ import annotations
 
 import os
 import socket
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
+PYTHON = (sys.executable, *["-S"] * sys.flags.no_site, "-m")
+SAME_MODULES = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+"""With these, a process that is started from "/" runs the code that this one runs."""
 _LEAST_STEP_S = 2.0
+
+
+def become_service(config: Path) -> NoReturn:
+    """The command line's libraries take as much memory as the main process itself."""
+    command = [*PYTHON, "edge.service", str(config.absolute())]
+    os.chdir("/")
+    os.execve(sys.executable, command, os.environ | SAME_MODULES)
 
 
 def notify(state: str) -> None:

@@ -25,10 +25,8 @@ INSTRUMENTS = sorted(module.name for module in pkgutil.iter_modules(instruments.
 MEGABYTE = 1_000_000
 _INPUTS = ("stream", "recording", "folder", "camera")
 _ONLY_WITH = {"nmea": "stream", "raw": "camera", "every_frame": "camera"}
-_NAME = r"[A-Za-z0-9][\w-]{0,63}"
 _LONGEST_SPOOL_FILE = 128 * MEGABYTE
 _MOST_BYTES = 1 << 20
-_HOST_NAME = "-".join(re.findall("[A-Za-z0-9]+", socket.gethostname())) or "board"
 
 Seconds = Annotated[float, Meta(ge=0.05, le=3600)]
 Text = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
@@ -75,7 +73,7 @@ class Tll(Table, kw_only=True):
 
 
 class Config(Table, kw_only=True):
-    name: Annotated[str, Meta(pattern=rf"^{_NAME}$")] = _HOST_NAME
+    name: Annotated[str, Meta(pattern=r"^[^/+#\x00]{1,64}$")] = socket.gethostname() or "board"
     threads: Annotated[int, Meta(ge=1)] = max((os.cpu_count() or 1) - 1, 1)
     nice: Annotated[int, Meta(ge=0, le=19)] = 10
     journal: Storage = msgspec.field(default_factory=Storage)
@@ -150,13 +148,16 @@ def _convert(table: object, kind: type[T], where: str) -> T:
             )
             keys.append(field[2])
             fault = "it is missing" if field[1][0] == "m" else unknown(field[2], owner.__struct_fields__)
+        fault = re.sub(
+            "Expected `str` matching.*", "it is empty, or holds a character that it may not", fault
+        )
         fault = fault.replace(" | null", "").replace("`", "").replace("Expected", "expected")
         raise SettingError(f"{'.'.join(keys)}: {fault}") from None
 
 
 def _source(name: str, table: object) -> Source:
     where = f"sources.{name}"
-    if not re.fullmatch(_NAME, name):
+    if not re.fullmatch(r"\w[\w-]{0,59}", name):
         raise SettingError(f"{where}: a name may hold only letters, digits, - and _")
     source = _convert(table, Source, where)
     source.instrument = source.instrument.lower()

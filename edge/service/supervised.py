@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from typing import Any
 
 from edge.errors import SettingError
 from edge.service import messages
+from edge.service.board import PYTHON, SAME_MODULES
 from edge.service.gaps import Gaps
 from edge.service.messages import Commit, Health, Holding, Loaded, Order, Preview, Pulse, Recall, Recalled
 from edge.service.storage import Storage
@@ -25,9 +25,8 @@ _LOADING_S = 120.0
 _RESTART_DELAYS_S = (0.1, 0.5, 1.0, 2.0)
 _SOUND_RUN_S = 10.0
 _RATE_SPAN_S = 10.0
-_WORKER = (sys.executable, *["-S"] * sys.flags.no_site, "-m", "edge.service.worker")
 _ENVIRONMENT = {
-    "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+    **SAME_MODULES,
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "2",
@@ -56,7 +55,7 @@ class Supervised:
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [*_WORKER, str(theirs.fileno()), self.name],
+                [*PYTHON, "edge.service.worker", str(theirs.fileno()), self.name],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 cwd="/",

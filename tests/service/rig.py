@@ -54,7 +54,7 @@ def is_listening(port):
 
 def as_toml(tables, prefix=""):
     return "".join(
-        as_toml(value, f"{prefix}{key}.")
+        as_toml(value, f'{prefix}"{key}".')
         if isinstance(value, dict)
         else f"{prefix}{key} = {as_value(value)}\n"
         for key, value in tables.items()

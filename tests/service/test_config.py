@@ -27,6 +27,7 @@ def check(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("name = 'a/b'\n" + SONAR, "name: it is empty, or holds a character"),
         ("thraeds = 2\n" + SONAR, "thraeds: unknown key; did you mean threads?"),
         (SONAR + "[journal]\nquota = 50", "journal.quota: unknown key; did you mean quota_mb?"),
         (SONAR + "[journal]\nquota_mb = 1", "journal.quota_mb: expected int >= 10"),
@@ -84,5 +85,5 @@ def test_paths_count_from_the_file(tmp_path):
 
 
 def test_the_main_process_needs_no_numpy():
-    code = "import sys, edge.cli, edge.service.loop; sys.exit('numpy' in sys.modules)"
+    code = "import sys, edge.service.loop; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

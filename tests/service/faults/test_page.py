@@ -21,8 +21,8 @@ QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 def test_the_page_shows_the_waterfall_and_findings_only_with_its_token(processes, tmp_path):
     (tmp_path / "<img src=x onerror=alert(1)>.xtf").write_bytes(SAMPLE.read_bytes())
     source = {"instrument": "sonar", "folder": tmp_path, "settle_s": 0.1}
-    service = processes.serve(tmp_path, {"fish": source}, status={"token": TOKEN})
-    until(lambda: service.records() and service.source("fish")["has_preview"] and service.status()["healthy"])
+    service = processes.serve(tmp_path, {"侧扫": source}, status={"token": TOKEN})
+    until(lambda: service.records() and service.source("侧扫")["has_preview"] and service.status()["healthy"])
     entry = next(entry for entry in service.entries("record") if entry["record"]["findings"])
     address = f"http://127.0.0.1:{service.port}/?token={urllib.parse.quote(TOKEN, safe='')}"
     options = [
@@ -41,7 +41,7 @@ def test_the_page_shows_the_waterfall_and_findings_only_with_its_token(processes
     ).stdout
 
     contact = entry["record"]["findings"][0]
-    for words in "EdgeGauge on rig", "All sources are running", "fish (sonar)", "Pings a second", "Dropped":
+    for words in "EdgeGauge on rig", "All sources are running", "侧扫 (sonar)", "Pings a second", "Dropped":
         assert words in page
     assert "Temperature" in page and re.search(r"Free disk</dt><dd>[\d.]+ GB", page)
     assert f"{contact['lat']}, {contact['lon']}" in page and f'href="pictures/{entry["seq"]}.jpg' in page
@@ -58,7 +58,7 @@ def test_the_page_shows_the_waterfall_and_findings_only_with_its_token(processes
         "/status.json",
         "/healthz",
         "/metrics",
-        "/live/fish.jpg",
+        "/live/%E4%BE%A7%E6%89%AB.jpg",
         f"/pictures/{entry['seq']}.jpg",
     ):
         assert (
