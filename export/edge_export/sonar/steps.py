@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from edge_export.sonar import scores as scoring
 from edge_export.sonar.mining import Critic
 from edge_export.sonar.net import SonarNet
 from edge_export.sonar.scenes import picture_scene
+from edge_export.sonar.survey import Survey
 
 
 class Options(msgspec.Struct, forbid_unknown_fields=True):
@@ -55,7 +56,12 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> None:
     fit_further(model, yolo.loss, partial(crops.samples, mining.windows, anchors), recipe, card, out, device)
 
 
+@cache
+def _test_surveys(count: int) -> list[Survey]:
+    return list(scoring.surveys(scoring.TEST_SEED, count))
+
+
 def scores(recipe: Recipe, data: Path, model: Path, backend: str) -> dict[str, float]:
     make, count = partial(Sonar, model, backend), msgspec.convert(recipe.options, Options).test_surveys
-    simulated = scoring.on_surveys(make, scoring.surveys(scoring.TEST_SEED, count))
+    simulated = scoring.on_surveys(make, _test_surveys(count))
     return simulated | scoring.on_pictures(make(), data / "sonar", "test")
