@@ -10,14 +10,19 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import rings, sonar
+from edge.cli import impact, plate, rings, sonar
 from edge.cli.bench import bench
 from edge.cli.options import Out
 from edge.cli.service import journal, replay, selftest, serve
 from edge.cli.terminal import print_result
 
 # Each instrument's command, and the sample that the demo gives it.
-INSTRUMENTS = {"sonar": (sonar.command, "sonar.xtf"), "rings": (rings.command, "rings.png")}
+INSTRUMENTS = {
+    "sonar": (sonar.command, "sonar.xtf"),
+    "impact": (impact.command, "impact.mp4"),
+    "plate": (plate.command, "plate.jpg"),
+    "rings": (rings.command, "rings.png"),
+}
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 

@@ -1,0 +1,72 @@
+"""Pictures or video in; each plume's mask, the pixel at its foot and its first frame out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edge.engine.model_folder import ModelFolder
+from edge.errors import SettingError
+from edge.instruments.camera import CameraInstrument, Follower
+from edge.instruments.impact.events import Events
+from edge.instruments.impact.findings import Evidence, ImpactRecord
+from edge.instruments.impact.sight import Sight, Sighting
+from edge.instruments.impact.stills import search
+from edge.instruments.impact.views import Settings
+from edge.instruments.impact.zones import Polygon, Zones
+from edge.records import Array, Frame, Image, Record
+from edge.vision.quality import Limits
+
+
+class Impact(CameraInstrument):
+    """A plume counts if its foot lies in one of the polygons `include`, if any, and in none of `exclude`.
+
+    `on_event` gets the mask and the clip of a sequence's event just before its record is returned.
+    """
+
+    name = "impact"
+    record_type = ImpactRecord
+    limits = Limits(edge_width=12)  # Smoke and haze are soft.
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        backend: str | None = None,
+        threads: int = 1,
+        min_score: float | None = None,
+        include: Sequence[Polygon] = (),
+        exclude: Sequence[Polygon] = (),
+        on_event: Callable[[Evidence], None] | None = None,
+    ) -> None:
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise SettingError(f"min_score must be from 0 to 1, not {min_score}")
+        self._zones, self._on_event = Zones(include, exclude), on_event
+        folder = ModelFolder.open("impact", model)
+        self._min_score = folder.settings(Settings).min_score if min_score is None else min_score
+        self._network = folder.network(backend, threads)
+        super().__init__(folder.identity)
+
+    def segment(self, image: Array | Frame, source: str | None = None) -> tuple[Record, Image]:
+        """As `measure`, with the soft mask. That also shows plumes that score too low to be findings."""
+        frame, record = self._begin_still(image, source)
+        mask = np.zeros(frame.image.shape[:2], np.uint8)
+        for seen in self._search(frame, record):
+            seen.paint(mask)
+        return record, mask
+
+    def _measure(self, frame: Frame, record: Record) -> None:
+        self._search(frame, record)
+
+    def _search(self, frame: Frame, record: Record) -> list[Sighting]:
+        if record.status == "unusable":
+            return []
+        found = search(partial(Sight, self._network, frame.image), frame.image.shape)
+        found = [seen for seen in found if self._zones.allow(seen.plume.x, seen.plume.y)]
+        record.findings += [seen.plume for seen in found if seen.plume.score >= self._min_score]
+        return found
+
+    def _follower(self) -> Follower:
+        return Events(self._network, self._min_score, self._zones, self._on_event)
