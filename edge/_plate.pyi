@@ -1,6 +1,8 @@
 from edge.records import Array
 
-def stitch(boxes: Array, cores: Array, scores: Array, shares: Array) -> tuple[Array, Array, Array]:
+def stitch(
+    boxes: Array, cores: Array, scores: Array, shares: Array, crater_score: float
+) -> tuple[Array, Array, Array]:
     """The marks' boxes, scores and class shares, best first. `cores` has the core of each proposal's tile."""
 
 def overlapping(these: Array, those: Array) -> Array:

@@ -5,25 +5,14 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import (
-    Backend,
-    Delegate,
-    Inputs,
-    Json,
-    Labels,
-    MinScore,
-    Model,
-    Out,
-    Provider,
-    Threads,
-    chosen_backend,
-)
+from edge.cli.camera_options import Frames
+from edge.cli.options import Common, Inputs, MinScore, instrument_command
 
 
+@instrument_command
 def command(
     inputs: Inputs,
-    json: Json = False,
-    out: Out = None,
+    common: Common,
     before: Annotated[
         Path | None,
         typer.Option(
@@ -51,29 +40,16 @@ def command(
     grid: Annotated[
         str | None, typer.Option(metavar="LENGTH", help="The side of a counting cell, such as 250mm.")
     ] = None,
-    labels: Labels = None,
-    model: Model = None,
-    backend: Backend = None,
-    provider: Provider = None,
-    delegate: Delegate = None,
-    threads: Threads = 1,
     min_score: MinScore = None,
-) -> None:
+) -> Path | None:
     """Count and size the holes in photos of witness plates."""
-    import cv2
-
     from edge.cli.camera_job import run_camera
     from edge.cli.plate_job import PlateJob
     from edge.instruments.plate.instrument import Plate
 
-    engine = chosen_backend(backend, provider, delegate)
-
     def job() -> PlateJob:
-        cv2.setNumThreads(threads)
         plate = Plate(
-            model,
-            engine,
-            threads,
+            **common.engine,
             min_score=min_score,
             before=before,
             corners=corners,
@@ -84,4 +60,4 @@ def command(
         )
         return PlateJob(plate, has_size=size is not None, has_before=before is not None)
 
-    run_camera(job, inputs, json, out, labels)
+    return run_camera(job, inputs, common, Frames())

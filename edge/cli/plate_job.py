@@ -8,6 +8,7 @@ import cv2
 import msgspec
 import numpy as np
 
+from edge import drawing
 from edge.cli.camera_job import CameraJob
 from edge.cli.terminal import Column
 from edge.instruments.plate.detector import LABELS
@@ -17,7 +18,7 @@ from edge.instruments.plate.scale import count_cells, round_cell
 from edge.records import Frame, Image, Record
 from edge.sinks import charts, labels, overlay
 from edge.sinks.folder import TOTALS, PictureFiles
-from edge.sinks.record_files import append_rows
+from edge.sinks.tables import append_rows
 from edge.sources.pictures import as_8_bits, as_bgr8
 
 _PIXELS = (Column("x", "x", 7, ".1f"), Column("y", "y", 7, ".1f"), Column("area px", "area_px", 8, ".0f"))
@@ -54,11 +55,7 @@ class PlateJob(CameraJob):
         marks = [mark for mark in record.findings if isinstance(mark, Mark)]
         photo = as_8_bits(frame.image, frame.bits or 8)
         row = [record.source, record.status, *msgspec.structs.astuple(record.totals), record.before]
-        is_first = not (pictures.folder / TOTALS).exists()
-        append_rows(
-            pictures.folder / TOTALS,
-            [["source", "status", *Totals.__struct_fields__, "before"]] * is_first + [row],
-        )
+        pictures.add_rows(TOTALS, ["source", "status", *Totals.__struct_fields__, "before"], [row])
         taught = (labels.Mark.of(mark) for mark in marks)
         pictures.label(
             photo, [mark._replace(label=LABELS[0]) if mark.label in SIZES else mark for mark in taught]
@@ -74,12 +71,12 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def _colour(mark: Mark) -> overlay.Colour:
-    return _OLD_BGR if mark.existing else overlay.MARK_BGR if is_hole(mark.label) else _DENT_BGR
+def _colour(mark: Mark) -> drawing.Colour:
+    return _OLD_BGR if mark.existing else drawing.MARK_BGR if is_hole(mark.label) else _DENT_BGR
 
 
 def _marked(
-    photo: Image, record: PlateRecord, marks: Sequence[Mark], colours: Sequence[overlay.Colour]
+    photo: Image, record: PlateRecord, marks: Sequence[Mark], colours: Sequence[drawing.Colour]
 ) -> Image:
     canvas = photo.copy() if photo.ndim == 3 else as_bgr8(photo)
     size = max(1.0, canvas.shape[1] / 1400)
@@ -91,14 +88,14 @@ def _marked(
                 canvas, [np.round(np.multiply(mark.outline, 16)).astype(np.int32)], True, colour, shift=4
             )
         # Numbers stay small, so that they hide few neighbours.
-        overlay.mark(canvas, mark.box, number, colour, min(size, 1.2) * 0.8)
+        drawing.mark(canvas, mark.box, number, colour, min(size, 1.2) * 0.8)
     key = [
-        ("hole", overlay.MARK_BGR),
+        ("hole", drawing.MARK_BGR),
         ("dent", _DENT_BGR),
         *[("existing", _OLD_BGR)] * (record.totals.new_holes is not None),
     ]
     for line, (word, colour) in enumerate(key, 1):
-        overlay.write_label(canvas, word, 0, round(18 * size * line), 0.45 * size, colour)
+        drawing.write_label(canvas, word, 0, round(18 * size * line), 0.45 * size, colour)
     return canvas
 
 

@@ -101,7 +101,7 @@ def encode(
                         # Of two objects that want a cell, the nearer has it.
                         if cell[0] <= 0 or math.dist(offsets, (0.5, 0.5)) < math.dist(cell[1:3], (0.5, 0.5)):
                             cell[:] = label + 1, *offsets, *logs[index, anchor]
-                    elif cell[0] == 0:
+                    elif cell[0] in (0, IGNORED):
                         cell[:] = NEAR_MISS, *offsets, *logs[index, anchor]
     return np.concatenate([level.reshape(5, anchors.shape[1], -1) for level in levels], axis=2)
 

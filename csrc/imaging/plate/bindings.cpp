@@ -26,7 +26,7 @@ const Box* as_boxes(const Doubles& boxes) {
 }
 
 py::tuple stitch_arrays(const Doubles& boxes, const Doubles& cores, const Doubles& scores,
-                        const Doubles& shares) {
+                        const Doubles& shares, double crater_score) {
   require(scores.ndim() == 1 && shares.ndim() == 2, "scores must be N, and shares N x classes");
   const Proposals in{as_boxes(boxes), as_boxes(cores), scores.data(),
                      shares.data(),   scores.size(),   shares.shape(1)};
@@ -37,7 +37,7 @@ py::tuple stitch_arrays(const Doubles& boxes, const Doubles& cores, const Double
   Marks out;
   {
     py::gil_scoped_release unlocked;
-    out = stitch(in);
+    out = stitch(in, crater_score);
   }
   const py::ssize_t count = out.scores.size();
   return py::make_tuple(Doubles({count, py::ssize_t(4)}, reinterpret_cast<const double*>(out.boxes.data())),
@@ -54,6 +54,6 @@ py::array_t<int64_t> overlapping_arrays(const Doubles& these, const Doubles& tho
 }  // namespace
 
 PYBIND11_MODULE(_plate, module) {
-  module.def("stitch", &stitch_arrays, "boxes"_a, "cores"_a, "scores"_a, "shares"_a);
+  module.def("stitch", &stitch_arrays, "boxes"_a, "cores"_a, "scores"_a, "shares"_a, "crater_score"_a);
   module.def("overlapping", &overlapping_arrays, "these"_a, "those"_a);
 }

@@ -12,6 +12,8 @@ constexpr double kSameIou = 0.35;
 constexpr double kAgreeIou = 0.55;
 // A hole that touches a larger one may lie in the corner of its box, but not this near its middle.
 constexpr double kNestedRadius = 0.7;
+// A crater's box is between these times the box of the opening in it.
+constexpr double kLeastCrater = 2.5, kMostCrater = 30;
 
 double area(const Box& b) { return (b.x1 - b.x0) * (b.y1 - b.y0); }
 
@@ -89,7 +91,7 @@ class Grid {
 
 }  // namespace
 
-Marks stitch(const Proposals& in) {
+Marks stitch(const Proposals& in, double crater_score) {
   std::vector<int64_t> order;
   for (int64_t i = 0; i < in.count; ++i) {
     if (area(in.boxes[i]) > 0 && answers_for(in.cores[i], in.boxes[i])) order.push_back(i);
@@ -105,19 +107,31 @@ Marks stitch(const Proposals& in) {
   Grid grid(in.boxes, in.count);
   std::vector<Box> leaders;
   std::vector<double> weights;
+  std::vector<bool> widened;
   for (const int64_t i : order) {
     const Box& box = in.boxes[i];
-    int64_t mark = -1;
+    int64_t mark = -1, inner = -1, inners = 0;
     double best = 0;
     grid.near(box, [&](int64_t other) {
       const double both = shared(box, leaders[other]), iou = both / (area(box) + area(leaders[other]) - both);
       if (iou > best && (iou > kSameIou || nested(box, leaders[other]))) mark = other, best = iou;
+      if (in.scores[i] >= crater_score && nested(box, leaders[other]) && other != inner) {
+        ++inners, inner = other;
+      }
     });
+    if (inners == 1 && !widened[inner] && area(box) > kLeastCrater * area(leaders[inner]) &&
+        area(box) < kMostCrater * area(leaders[inner])) {
+      // The opening scored better than its crater. The mark keeps that score, but takes this box.
+      widened[inner] = true, leaders[inner] = box, weights[inner] = 0;
+      grid.add(box, inner);
+      mark = inner, best = 1;
+    }
     if (mark < 0) {
       mark = int64_t(leaders.size());
       grid.add(box, mark);
       leaders.push_back(box);
       weights.push_back(0);
+      widened.push_back(false);
       out.boxes.push_back({});
       out.scores.push_back(in.scores[i]);
       out.shares.resize(out.shares.size() + in.classes);
@@ -128,6 +142,7 @@ Marks stitch(const Proposals& in) {
     const auto blend = [part](double& mean, double value) { mean += (value - mean) * part; };
     Box& mean = out.boxes[mark];
     blend(mean.x0, box.x0), blend(mean.y0, box.y0), blend(mean.x1, box.x1), blend(mean.y1, box.y1);
+    if (widened[mark]) continue;  // The opening says best whether it went through.
     for (int64_t k = 0; k < in.classes; ++k)
       blend(out.shares[mark * in.classes + k], in.shares[i * in.classes + k]);
   }

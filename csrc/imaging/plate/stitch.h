@@ -25,8 +25,9 @@ struct Marks {
 };
 
 // Best first. A mark has its best proposal's score, and the weighted mean of those that agree with it.
+// A box that reaches `crater_score` around one much smaller mark becomes that mark's box.
 // Boxes must be finite and scores positive.
-Marks stitch(const Proposals& proposals);
+Marks stitch(const Proposals& proposals, double crater_score);
 
 // Index pairs, one after the other, of the boxes of `these` and `those` that overlap.
 std::vector<int64_t> overlapping(const Box* these, int64_t count, const Box* those, int64_t those_count);

@@ -11,11 +11,12 @@ import cv2
 import msgspec
 import numpy as np
 
+from edge import _plate
 from edge.engine.model_folder import ModelFolder
 from edge.errors import ModelError, SettingError
 from edge.records import Array, Image
-from edge.sources.pictures import as_bgr8
-from edge.vision.boxes import Detections, cell_boxes, ious, sigmoid
+from edge.sources.pictures import as_bgr8, as_grey8
+from edge.vision.boxes import Detections, cell_boxes, sigmoid
 from edge.vision.tiles import Rectangle, Tile, cut_out, tiles
 
 STRIDES = (4, 8, 16, 32)
@@ -33,7 +34,8 @@ OVERLAP_PX = 256
 Attention = Literal["cbam", "se", "none"]
 
 _LEVELS_A_LOGIT = 16
-_DOUBT = 0.18
+_ANCHOR_PX = 1024
+_DOUBT = 0.13
 """A mark that scores within this of the least score is looked at again."""
 
 _Size = Annotated[float, msgspec.Meta(gt=0, le=1000)]
@@ -88,6 +90,7 @@ class Detector:
         self.labels, self.min_score = settings.labels, min_score or settings.min_score
         self._anchors, self._tile_px = settings.anchors, tile_px
         self._doubtful = settings.min_score - _DOUBT, settings.min_score + _DOUBT
+        self._crater_score = settings.min_score
         self._floor = max(min(self.min_score, self._doubtful[0]), 0.01)
         self.network = folder.network(backend, threads)
         outputs = self.network.run(np.zeros((1, GRAIN_PX, GRAIN_PX, 3), np.uint8))
@@ -98,8 +101,7 @@ class Detector:
             raise ModelError(f"{folder.path}: the graph's outputs do not fit the card's labels")
 
     def look(self, image: Image, region: Rectangle) -> Sight:
-        from edge import _plate  # Not at the top, so that training needs no compiled kernels.
-
+        region = _anchored(image, region)
         plan = tiles(region, self._tile_px, OVERLAP_PX, GRAIN_PX)
         left, top, (right, bottom) = *region[:2], plan[-1].bounds[2:]
         opening = np.empty(((bottom - top) // 2, (right - left) // 2), np.uint8)
@@ -110,7 +112,9 @@ class Detector:
             seen.append((boxes + tile.bounds[:2] * 2, np.tile(tile.core, (len(boxes), 1)), scores, shares))
             _paste(opening, outputs[0][0], tile, left, top)
         boxes, cores, scores, shares = map(np.concatenate, zip(*seen, strict=True))
-        boxes, scores, shares = _plate.stitch(boxes.clip(0, image.shape[1::-1] * 2), cores, scores, shares)
+        boxes, scores, shares = _plate.stitch(
+            boxes.clip(0, image.shape[1::-1] * 2), cores, scores, shares, self._crater_score
+        )
         for index in np.flatnonzero((scores >= self._doubtful[0]) & (scores < self._doubtful[1])):
             scores[index] = np.mean([scores[index], *self._look_again(image, boxes[index])])
         return Sight(Detections(boxes, scores, shares.argmax(axis=1)), opening, (left, top))
@@ -121,12 +125,27 @@ class Detector:
         half = min(GRAIN_PX * (1 + int(size.max() / 80)), 4 * GRAIN_PX)
         x, y = np.round((box[:2] + box[2:]) / 2).astype(int).tolist()
         patch = as_bgr8(cut_out(image, (x - half, y - half, x + half, y + half)))
-        centred = np.concatenate([half - size / 2, half + size / 2])[None]
         best = []
         for axis in (0, 1, -1):
             boxes, scores, _ = proposals(self.network.run(cv2.flip(patch, axis)[None]), self._anchors, 0.05)
-            best.append(float(scores[ious(centred, boxes)[0] > 0.4].max(initial=0.05)))
+            is_it = (abs((boxes[:, :2] + boxes[:, 2:]) / 2 - half) < 0.2 * size + 2).all(axis=1)
+            best.append(float(scores[is_it].max(initial=0.05)))
         return best
+
+
+def _anchored(image: Image, region: Rectangle) -> Rectangle:
+    """Widen the region until the network's cells line up with the boldest spot near its middle.
+
+    The cells then move with the plate when the photo is shifted, and see the same pixels.
+    """
+    x0, y0, x1, y1 = region
+    left, top = (
+        start + max((end - start) // 8, (end - start - _ANCHOR_PX) // 2)
+        for start, end in ((x0, x1), (y0, y1))
+    )
+    middle = as_grey8(image[top : y1 - (top - y0), left : x1 - (left - x0)]).astype(np.float32)
+    x, y = cv2.minMaxLoc(cv2.absdiff(cv2.GaussianBlur(middle, (7, 7), 0), cv2.blur(middle, (15, 15))))[3]
+    return x0 - (x0 - left - x) % GRAIN_PX, y0 - (y0 - top - y) % GRAIN_PX, x1, y1
 
 
 def _paste(opening: Image, logits: Array, tile: Tile, left: int, top: int) -> None:

@@ -60,11 +60,11 @@ class Earlier:
         pairs = _plate.overlapping(np.hstack([centres - reach, centres + reach]), old)
         this, that = pairs.T
         distance = np.hypot(*((centres[this] - _centres(old)[that]) / reach[this]).T)
-        # A large new hole may have taken the place of a small old one.
+        # A new hole may have taken the place of a much smaller mark, or lie in a much larger one.
         growth = sizes[this].prod(axis=1) / (old[that, 2:] - old[that, :2]).prod(axis=1)
         partners, taken = np.full(len(centres), -1), set()
         for at in np.argsort(distance):
-            if distance[at] < 1 and growth[at] < 5 and partners[this[at]] < 0 and that[at] not in taken:
+            if distance[at] < 1 and 0.2 < growth[at] < 5 and partners[this[at]] < 0 and that[at] not in taken:
                 partners[this[at]] = that[at]
                 taken.add(that[at])
         return partners

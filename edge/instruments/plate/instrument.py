@@ -103,7 +103,7 @@ class Plate(CameraInstrument):
         sight, found = self._look(frame, overview.border)
         found = found[found.scores >= self._detector.min_score]
         found = found[np.lexsort((found.boxes[:, 0], found.boxes[:, 1] + found.boxes[:, 3]))]
-        marks = self._marks(sight, found)
+        marks = self._marks(frame.image, sight, found)
         if earlier:
             existing, error_px = earlier.compare(frame.image, overview, found.boxes)
             record.before, record.registration_error_px = earlier.name, round(error_px, 2)
@@ -185,7 +185,7 @@ class Plate(CameraInstrument):
             border.holds((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5)
         ] if border else sight.marks
 
-    def _marks(self, sight: Sight, found: Detections) -> list[Mark]:
+    def _marks(self, image: Array, sight: Sight, found: Detections) -> list[Mark]:
         marks = []
         for box, score, label in zip(
             found.boxes - 0.5, found.scores.tolist(), found.classes.tolist(), strict=True
@@ -198,7 +198,7 @@ class Plate(CameraInstrument):
                 )
             )
         holes = [index for index, mark in enumerate(marks) if is_hole(mark.label)]
-        for index, opening in zip(holes, trace_openings(sight, found.boxes[holes]), strict=True):
+        for index, opening in zip(holes, trace_openings(image, sight, found.boxes[holes]), strict=True):
             if opening:
                 hole = marks[index]
                 hole.x, hole.y, hole.area_px = (

@@ -1,4 +1,4 @@
-"""Outlines each hole in the network's map of openings."""
+"""Outlines each hole: the network says where it is open, and the photo where exactly that ends."""
 
 from __future__ import annotations
 
@@ -11,9 +11,12 @@ import numpy as np
 
 from edge import _plate
 from edge.instruments.plate.detector import OPENING_LEVEL, Sight
-from edge.records import Array
+from edge.records import Array, Image
+from edge.vision.tiles import cut_out
 
-_MARGIN_PX = 1.5
+_MARGIN_PX = 2.5
+_MAYBE_OPEN, _SURELY_OPEN = OPENING_LEVEL - 56, OPENING_LEVEL + 40
+_LEAST_CONTRAST = 15
 
 
 @dataclass
@@ -26,7 +29,7 @@ class Opening:
     outline: Array
 
 
-def trace_openings(sight: Sight, boxes: Array) -> list[Opening | None]:
+def trace_openings(image: Image, sight: Sight, boxes: Array) -> list[Opening | None]:
     """None for a hole in which no opening shows."""
     boxes = boxes - sight.corner * 2
     wide = boxes + np.array([-1, -1, 1, 1]) * (_MARGIN_PX + 0.05 * np.tile(boxes[:, 2:] - boxes[:, :2], 2))
@@ -35,19 +38,22 @@ def trace_openings(sight: Sight, boxes: Array) -> list[Opening | None]:
         if this != that:
             neighbours[this].append(that)
     return [
-        _trace(sight, wide[index].tolist(), boxes[[index, *neighbours[index]]]) for index in range(len(boxes))
+        _trace(image, sight, wide[index].tolist(), boxes[[index, *neighbours[index]]])
+        for index in range(len(boxes))
     ]
 
 
-def _trace(sight: Sight, bounds: list[float], boxes: Array) -> Opening | None:
+def _trace(image: Image, sight: Sight, bounds: list[float], boxes: Array) -> Opening | None:
     """`boxes` holds the hole's own, and then those of the holes that it may touch."""
     left, top = (max(math.floor(edge / 2), 0) for edge in bounds[:2])
     levels = sight.opening[top : max(math.ceil(bounds[3] / 2), 0), left : max(math.ceil(bounds[2] / 2), 0)]
-    if not levels.size:
+    if levels.max(initial=0) < (OPENING_LEVEL + _MAYBE_OPEN) / 2:
         return None
     zoom = 8 if max(levels.shape) < 16 else 4
     step = 2 / zoom
-    is_open = cv2.resize(levels, None, fx=zoom, fy=zoom) >= OPENING_LEVEL
+    x0, y0 = 2 * left + sight.corner[0], 2 * top + sight.corner[1]
+    pixels = cut_out(image, (x0, y0, x0 + 2 * levels.shape[1], y0 + 2 * levels.shape[0]))
+    is_open = cv2.resize(_openness(pixels, levels), None, fx=zoom // 2, fy=zoom // 2) > 0.5
     if len(boxes) > 1:
         # Where two openings run together, each pixel goes to the ellipse that it lies deeper in.
         x = 2 * left + step * (np.arange(is_open.shape[1]) + 0.5)
@@ -69,3 +75,20 @@ def _trace(sight: Sight, bounds: list[float], boxes: Array) -> Opening | None:
     # The contour runs through the middles of the outermost samples.
     area = (moments["m00"] + 0.43 * cv2.arcLength(contour, True)) * step**2
     return Opening(x, y, area, origin + step * cv2.approxPolyDP(contour, 1.2, True)[:, 0])
+
+
+def _openness(pixels: Image, levels: Image) -> Array:
+    """From 0 at the colour around the opening to 1 at the colour in it."""
+    said: Array = cv2.resize(levels, None, fx=2, fy=2)
+    colours, peak = np.atleast_3d(pixels).astype(np.float32), int(said.max())
+    guess = (said >= min(OPENING_LEVEL, peak - 8)).view(np.uint8)
+    near, far = (cv2.dilate(guess, np.ones((side, side))) for side in (5, 9))
+    if (far > near).any():
+        around = np.median(colours[far > near], axis=0)
+        step = np.median(colours[said >= min(_SURELY_OPEN, peak - 8)], axis=0) - around
+        if abs(step).max() >= _LEAST_CONTRAST:
+            share = (colours - around) @ (step / (step @ step))
+            return np.where(
+                said >= _SURELY_OPEN, np.maximum(share, 0.6), share * (near | (said > _MAYBE_OPEN))
+            )
+    return said / np.float32(2 * OPENING_LEVEL)

@@ -29,6 +29,8 @@ _SIDE = CROP + 2 * _MARGIN
 """Scenes are drawn larger than the crop, so that its edge cuts marks as a photo's does."""
 _SURFACE_SIDE = 448
 _SURFACES_KEPT = 150
+_SCENES_KEPT = 60
+_WHOLE_SHARE = 0.3
 
 Picture = tuple[Image, Array, Array, Array, Array]
 """The pixels, the boxes and their classes, the boxes too cut to teach, and the opening at half size."""
@@ -72,27 +74,34 @@ class Crops:
     """Photos of unmarked surfaces."""
     surroundings: Sequence[Image]
     real: Sequence[Labelled]
-    real_share: float = 0.2
-    real_zooms: tuple[float, float] = (0.5, 1.4)
+    real_share: float = 0.3
+    real_zooms: tuple[float, float] = (0.55, 1.25)
     numbers: tuple[int, int | None] | None = (HOLE, DENT)
     """The classes of simulated holes and dents. None draws none."""
 
     def samples(self, rng: Random) -> Iterator[Sample]:
         anchors = np.repeat(ANCHORS_PX, 2).reshape(-1, 1, 2)
         for pixels, boxes, classes, unsure, opening in self.pictures(rng):
+            unsure = np.vstack([unsure, _middles_of_craters(boxes, opening)])
             yield pixels, yolo.encode(boxes, classes, unsure, anchors, CROP, CROP, STRIDES), opening
 
     def pictures(self, rng: Random) -> Iterator[Picture]:
         surfaces: list[Array] = []
+        scenes: list[Scene] = []
         while True:
-            if len(surfaces) < 3 or rng.random() < 0.15:
+            if len(surfaces) < 3 or rng.random() < 0.25:
                 fresh = surface(rng, (_SURFACE_SIDE, _SURFACE_SIDE), self.textures)
                 surfaces = [fresh.clip(0, 255).astype(np.uint8), *surfaces[:_SURFACES_KEPT]]
             is_real = bool(self.real) and rng.random() < self.real_share
-            scene = self._real(rng) if is_real else self._simulated(rng, surfaces)
-            # One drawing gives two quite different crops for little more than the cost of one.
-            for _ in range(2):
-                yield _photograph(rng, scene)
+            scenes = [self._real(rng) if is_real else self._simulated(rng, surfaces), *scenes[:_SCENES_KEPT]]
+            # A drawing gives several quite different crops for little more than the cost of one.
+            for _ in range(3):
+                chosen = [scenes[index] for index in rng.integers(len(scenes), size=4)]
+                if rng.random() < _WHOLE_SHARE:
+                    largest = max(chosen[:2], key=lambda scene: areas(scene.boxes).max(initial=0))
+                    yield _photograph(rng, largest, CROP)
+                else:
+                    yield _mosaic([_photograph(rng, scene, CROP // 2) for scene in chosen])
 
     def _simulated(self, rng: Random, surfaces: Sequence[Array]) -> Scene:
         def view(photos: Sequence[Array], turn_deg: float) -> Array:
@@ -115,12 +124,12 @@ class Crops:
             on_plate = distance < 0
         else:
             on_plate = np.ones((_SIDE, _SIDE), bool)
-        draw_clutter(rng, scene.canvas, int(log_uniform(rng, 1, 22)) - 1, sun_angle)
+        draw_clutter(rng, scene.canvas, int(log_uniform(rng, 2, 30)) - 1, sun_angle)
         if self.real and on_plate.all() and rng.random() < 0.12:
             for _ in range(rng.integers(1, 4)):
                 self._paste_real(rng, scene)
         if rng.random() < 0.9:
-            self._add_marks(rng, scene, int(log_uniform(rng, 3, 24)), sun_angle, on_plate)
+            self._add_marks(rng, scene, int(log_uniform(rng, 5, 32)), sun_angle, on_plate)
         return scene
 
     def _real(self, rng: Random) -> Scene:
@@ -176,6 +185,17 @@ class Crops:
         scene.add_real(np.array([x, y, x + width, y + height], float), picture.classes[chosen])
 
 
+def _middles_of_craters(boxes: Array, opening: Array) -> Array:
+    """The opening in a crater looks like any small hole, so finding it there must cost nothing."""
+    middles = []
+    for box in boxes[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 18]:
+        x0, y0, x1, y1 = (box / 2).astype(int)
+        level = opening[y0:y1, x0:x1].mean()
+        if 0 < level < 0.3 * OPEN or level > OPEN:
+            middles.append(box + 0.33 * (np.roll(box, 2) - box))
+    return np.reshape(middles, (-1, 4))
+
+
 def _recoloured(rng: Random, image: Array) -> Array:
     mixed: Array = (image[..., rng.permutation(3)] if rng.random() < 0.6 else image).astype(
         np.float32, order="C"
@@ -220,16 +240,20 @@ def touching(rng: Random, hole: Drawn, spot: Spot) -> Spot | None:
     return Spot(spot.x + distance * cos, spot.y + distance * sin, size, int(rng.integers(1 << 62)))
 
 
-def _photograph(rng: Random, scene: Scene) -> Picture:
-    x, y = rng.integers(2 * _MARGIN + 1, size=2).tolist()
-    canvas, opening = scene.canvas[y : y + CROP, x : x + CROP], scene.opening[y : y + CROP, x : x + CROP]
+def _photograph(rng: Random, scene: Scene, side: int) -> Picture:
+    corner = rng.integers(_SIDE - side + 1, size=2)
+    if len(scene.boxes) and rng.random() < 0.6:
+        mark = scene.boxes[rng.integers(len(scene.boxes))].reshape(2, 2).mean(axis=0)
+        corner = (mark - side * rng.uniform(0.1, 0.9, 2)).clip(0, _SIDE - side).astype(int)
+    x, y = corner.tolist()
+    canvas, opening = scene.canvas[y : y + side, x : x + side], scene.opening[y : y + side, x : x + side]
     boxes = scene.boxes - (x, y, x, y)
     for _ in range(rng.integers(4)):
         canvas, opening = canvas[:, ::-1].swapaxes(0, 1), opening[:, ::-1].T
-        boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, CROP, 0, CROP)
+        boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, side, 0, side)
     canvas, opening = canvas.copy(), opening.copy()
     scale(
-        canvas, daylight(rng, (CROP, CROP), 500) * (log_uniform(rng, 0.4, 1.3) if rng.random() < 0.6 else 1)
+        canvas, daylight(rng, (side, side), 500) * (log_uniform(rng, 0.4, 1.3) if rng.random() < 0.6 else 1)
     )
     mix = np.full((3, 3), 1 / 3) if rng.random() < 0.25 else np.diag(tinted(rng, 1, 0.05))
     canvas = cv2.transform(canvas, np.column_stack([mix, np.full(3, max(rng.uniform(-25, 20), 0))]))
@@ -237,17 +261,31 @@ def _photograph(rng: Random, scene: Scene) -> Picture:
     if mix[0, 1]:
         pixels = np.repeat(pixels[..., 1:2], 3, axis=2)
     # A photo is padded with black to fill its tiles.
-    low = np.where(rng.random(2) < 0.15, rng.integers(64, size=2), 0)
-    high = CROP - np.where(rng.random(2) < 0.15, rng.integers(64, size=2), 0)
+    low = np.where(rng.random(2) < 0.1, rng.integers(side // 4, size=2), 0)
+    high = side - np.where(rng.random(2) < 0.1, rng.integers(side // 4, size=2), 0)
     for picture in (pixels, opening):
         picture[: low[1]] = picture[high[1] :] = picture[:, : low[0]] = picture[:, high[0] :] = 0
     seen = boxes.clip(np.tile(low, 2), np.tile(high, 2))
     share, sides = (
         areas(seen) / np.maximum(areas(boxes), 1),
-        (seen[:, 2:] - seen[:, :2]).min(axis=1, initial=CROP),
+        (seen[:, 2:] - seen[:, :2]).min(axis=1, initial=side),
     )
     classes = np.array(scene.classes, int)
     sure = (sides >= 4) & ((share > 0.5) | ((share > 0.12) & (sides > 9) & (classes == 0)))
     half = cv2.resize(opening, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     levels = np.nan_to_num(half * OPEN + 0.5, nan=UNKNOWN).astype(np.uint8)
     return pixels, seen[sure], classes[sure], seen[~sure & (share > 0)], levels
+
+
+def _mosaic(quarters: Sequence[Picture]) -> Picture:
+    """Four small crops hold more marks and more kinds of surface than one large one."""
+    pixels, boxes, classes, unsure, opening = zip(*quarters, strict=True)
+    shifts = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])[:, None, [0, 1, 0, 1]] * CROP // 2
+
+    def tiled(parts: Sequence[Array]) -> Array:
+        return np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])
+
+    def shifted(parts: Sequence[Array]) -> Array:
+        return np.vstack([part + shift for part, shift in zip(parts, shifts, strict=True)])
+
+    return tiled(pixels), shifted(boxes), np.concatenate(classes), shifted(unsure), tiled(opening)

@@ -28,15 +28,15 @@ class Drawn:
 
 
 def draw_hole(canvas: Array, spot: Spot, sun_angle: float, behind: Behind, may_chip: bool = True) -> Drawn:
-    style = np.random.default_rng([spot.seed, 1]).choice(
-        ["clean", "punched", "burred", "torn", "chipped"], p=(0.2, 0.15, 0.38, 0.15, 0.12)
-    )
+    patch = Patch(canvas, spot, 1.9, sun_angle)
+    rng, radius = patch.rng, patch.radius
+    # Light plates are mostly of card or wood.
+    odds = np.array([2, 4 if radius > 14 else 1.5, 3.5, 5 if patch.level > 150 else 1, 1.2])
+    style = rng.choice(["clean", "punched", "burred", "torn", "chipped"], p=odds / odds.sum())
     if (style == "torn" and not 9 < spot.size < 70) or (
         style == "chipped" and not (may_chip and spot.size > 18)
     ):
         style = "burred"
-    patch = Patch(canvas, spot, 1.9, sun_angle)
-    rng, radius = patch.rng, patch.radius
     longest = min(2.8 if style in ("punched", "burred") else 1.6, max(spot.size / 6, 1))
     angle = (
         rng.choice([0, math.pi / 2]) if style == "punched" and rng.random() < 0.7 else rng.uniform(0, math.pi)
@@ -61,6 +61,9 @@ def draw_hole(canvas: Array, spot: Spot, sun_angle: float, behind: Behind, may_c
         lip = patch.sunlit(ramp(depth, -rng.uniform(1.5, 3.5), 2))
         scale(patch.pixels, 1 + rng.uniform(0.3, 2) * np.maximum(-lip, 0))
     _look_through(patch, depth, opening, behind, has_wall=style not in ("clean", "punched"))
+    if style == "torn" and behind == "dark" and rng.random() < 0.6:  # shreds hang in it
+        shreds = opening * ramp(patch.grain(radius), -0.5, 2) * rng.uniform(0.4, 1)
+        cover(patch.pixels, shreds, earth(rng, 0.3 * patch.level, 0.6 * patch.level))
     box = _box(patch, opening if extent is None else np.maximum(extent, opening))
     return Drawn(HOLE, _grown(box, 0.1 if style == "chipped" else 0.02, 0.4), patch.window, opening)
 
@@ -168,7 +171,7 @@ def _look_through(patch: Patch, depth: Array, opening: Array, behind: Behind, ha
         colour, has_wall = earth(rng, 50, 170)[[0, 2, 1] if rng.random() < 0.5 else [0, 1, 2]], True
     else:
         # A large hole shows its flat floor and crisp edge even where some light gets behind the plate.
-        darkness = rng.uniform(0.02, 0.55 if radius > 14 and rng.random() < 0.3 else 0.3)
+        darkness = rng.uniform(0.02, 0.55 if radius > 14 and rng.random() < 0.4 else 0.3)
         colour = tinted(rng, min(patch.level, 170) * darkness, 0.08)
     shade = 1 + log_uniform(rng, 0.005, 0.12) * patch.grain(radius)
     cover(patch.pixels, opening, colour, shade)

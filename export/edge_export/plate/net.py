@@ -13,6 +13,8 @@ from edge_export.attention import CBAM, SqueezeExcite
 from edge_export.blocks import conv, doubled, from_pixels, separable
 from edge_export.yolo import Head
 
+_SURE_LOGIT, _WIDEST_GEOMETRY = 8.0, 3.0
+
 OUTPUT_NAMES = ["opening"] + [
     f"{kind}_{stride}" for stride in STRIDES for kind in ("objects", "scores", "geometry")
 ]
@@ -164,4 +166,8 @@ class PlateNet(nn.Module):
             first[::2], first[1::2], second[::2], second[1::2], strict=True
         ):
             outputs += [objects, scores, rough + correction]
-        return outputs + first[1::2] if self.training else outputs
+        if self.training:
+            return outputs + first[1::2]
+        # Logits beyond these say nothing more, and would waste the int8 range.
+        limits = [_SURE_LOGIT, *[_SURE_LOGIT, _SURE_LOGIT, _WIDEST_GEOMETRY] * len(STRIDES)]
+        return [output.clamp(-limit, limit) for output, limit in zip(outputs, limits, strict=True)]

@@ -82,10 +82,14 @@ def simulate(
 
 
 def close_up(
-    rng: Random, size: tuple[int, int] = (768, 512), holes: int = 30, texture: Image | None = None
+    rng: Random,
+    size: tuple[int, int] = (768, 512),
+    holes: int = 30,
+    texture: Image | None = None,
+    largest_px: float = 128,
 ) -> tuple[Image, list[Drawn]]:
     """A photo that is all plate."""
-    plate = _Plate(rng, _surface(rng, size[::-1], texture), min(size) / 4)
+    plate = _Plate(rng, _surface(rng, size[::-1], texture), largest_px)
     draw_clutter(rng, plate.canvas, holes // 2, plate.sun_angle)
     plate.strike(holes)
     scale(plate.canvas, surfaces.daylight(rng, size[::-1], 500))

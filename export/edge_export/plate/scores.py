@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from edge.errors import InputError
 from edge.instruments.plate.detector import LABELS, DetectorSettings
 from edge.instruments.plate.findings import SIZES, Mark, is_hole
 from edge.instruments.plate.instrument import Plate
+from edge.records import Array
 from edge.sources.pictures import read_picture
 from edge.vision.scoring import Tally
 from edge.vision.text import read_columns
@@ -23,8 +24,6 @@ from edge_export.plate.scenes import SIZE_MM, Shot, simulate
 from edge_export.sets import LabelledSet, read_set
 
 _SEEDS = {"train": 7_000_001, "test": 9_000_001}
-_SAME_HOLE_IOU = 0.3
-"""For the paper's rates, which are about the count and not about the box."""
 
 
 def class_of(label: str) -> str:
@@ -43,15 +42,16 @@ def shots(data: Path, split: str, count: int) -> Iterator[Shot]:
 
 
 def on_shots(model: Path | None, backend: str | None, plates: Iterable[Shot]) -> dict[str, float]:
-    tally, told_apart, errors_mm, area_errors = Tally(_SAME_HOLE_IOU), [], [], []
+    tally, told_apart, errors_mm, area_errors = Tally(0.999), [], [], []
     for shot in plates:
         record = Plate(model, backend, before=shot.before, size=SIZE_MM, camera=shot.camera).measure(
             shot.after
         )
         holes = [mark for mark in record.findings if isinstance(mark, Mark) and is_hole(mark.label)]
         true = np.flatnonzero(shot.truth.classes == HOLE)
-        boxes, ranks = np.array([hole.box for hole in holes]) + 0.5, np.array([hole.score for hole in holes])
-        for found, finder in tally.add(boxes, ranks, shot.truth.boxes[true]).items():
+        boxes = shot.truth.boxes[true]
+        ranks = np.array([hole.score for hole in holes])
+        for found, finder in tally.add(_as_true(holes, boxes), ranks, boxes).items():
             hole, index = holes[finder], true[found]
             told_apart.append(hole.existing == shot.truth.existing[index])
             place = (math.inf, 0) if hole.x_mm is None or hole.y_mm is None else (hole.x_mm, hole.y_mm)
@@ -67,6 +67,15 @@ def on_shots(model: Path | None, backend: str | None, plates: Iterable[Shot]) ->
         "simulated_median_error_mm": float(np.median(errors_mm)) if hits else math.nan,
         "simulated_median_area_error": float(np.median(area_errors)) if hits else math.nan,
     }
+
+
+def _as_true(holes: Sequence[Mark], truth: Array) -> Array:
+    """For each find the true box in whose middle it lies, or none: the paper's rates are about the count."""
+    centres = np.reshape([(hole.x, hole.y) for hole in holes], (-1, 1, 2)) + 0.5
+    reach = np.maximum(0.3 * (truth[:, 2:] - truth[:, :2]), 3)
+    offsets = np.linalg.norm((centres - (truth[:, :2] + truth[:, 2:]) / 2) / reach, axis=2)
+    boxes: Array = truth[offsets.argmin(axis=1)] * (offsets.min(axis=1, keepdims=True) < 1)
+    return boxes
 
 
 def on_set(model: Path | None, backend: str | None, data: LabelledSet) -> Evaluation:

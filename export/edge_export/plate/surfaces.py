@@ -57,7 +57,7 @@ def wood(rng: Random, shape: Shape) -> Array:
 def card(rng: Random, shape: Shape) -> Array:
     """With printed rings, figures and register marks."""
     ink = np.zeros(shape, np.uint8)
-    centre, step = (int(rng.integers(shape[1])), int(rng.integers(shape[0]))), int(log_uniform(rng, 9, 90))
+    centre, step = (rng.uniform(0.3, 0.7, 2) * shape[::-1]).astype(int).tolist(), int(log_uniform(rng, 9, 70))
     for radius in range(step // 2, max(shape), step):
         cv2.circle(ink, centre, radius, 255, 1 + step // 40, cv2.LINE_AA)
     for x, y in (rng.random((ink.size // 6000, 2)) * shape[::-1]).astype(int).tolist():
