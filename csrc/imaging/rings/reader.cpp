@@ -34,19 +34,23 @@ bool in_view(const Pyramid& pyramid, const Ellipse& dot, float radii) {
 }
 
 // The fewer independent greys a target has, the more easily clutter or another code imitates them.
-bool fits_closely(const Pyramid& pyramid, const Reading& reading, const Layout& layout) {
+bool fits_closely(const Pyramid& pyramid, const Reading& reading, const Layout& layout,
+                  bool vouched = false) {
   const Evidence& evidence = reading.evidence;
   const float noise = pyramid.noise / reading_level(pyramid, reading.blob).scale;
   const bool only_noise = evidence.residual * std::abs(reading.target.p[kContrast]) < 1.2f * noise;
   const float wealth = std::sqrt(evidence.cells / 50);
-  const float limit =
-      only_noise ? std::clamp(0.2f * wealth, 0.2f, 0.35f) : std::clamp(0.11f * wealth, 0.1f, 0.24f);
+  float limit = only_noise ? std::clamp(0.2f * wealth, 0.2f, 0.35f) : std::clamp(0.11f * wealth, 0.1f, 0.24f);
+  // The model of blur is rough for a small target seen nearly edge-on, so there a second witness counts.
+  const Ellipse dot = reading.target.dot();
+  if (vouched && dot.minor() < 0.37f * dot.major()) limit = std::max(limit, 0.22f);
   // A dot with one sector is hardly more than a colon, and one with all of them than a washer.
   const bool is_plain = reading.code == 1 || reading.code == (1u << layout.sectors) - 1;
+  if (is_plain && dot.minor() < kSmallRadius) return false;
   return evidence.residual < (is_plain ? 0.6f : 1) * limit * evidence.signal;
 }
 
-Verdict judge(const Pyramid& pyramid, const Reading& reading, const Layout& layout) {
+Verdict judge(const Pyramid& pyramid, const Reading& reading, const Layout& layout, bool vouched) {
   const Evidence& evidence = reading.evidence;
   const auto& p = reading.target.p;
   const float middle = (layout.inner + layout.outer) / 2;
@@ -59,11 +63,14 @@ Verdict judge(const Pyramid& pyramid, const Reading& reading, const Layout& layo
                      evidence.ink_flaw < 0.2f && evidence.end_error < 0.08f &&
                      in_view(pyramid, reading.target.dot(), middle);
   const bool sure = reading.margin > 0.5f && evidence.certainty > 5.5f;
-  return lit && whole && sure && fits_closely(pyramid, reading, layout) ? Verdict::kClear : Verdict::kUnclear;
+  return lit && whole && sure && fits_closely(pyramid, reading, layout, vouched) ? Verdict::kClear
+                                                                                 : Verdict::kUnclear;
 }
 
 // Fits the shape and reads the sectors in turn, until they agree.
-Reading fit_and_read(const Pyramid& pyramid, const Blob& blob, const Target& start, const Layout& layout) {
+// `vouched` says that the start was itself a clear reading, of an enlargement.
+Reading fit_and_read(const Pyramid& pyramid, const Blob& blob, const Target& start, const Layout& layout,
+                     bool vouched = false) {
   Reading reading{Verdict::kMisfit, blob};
   Fit fit(reading_level(pyramid, blob), layout, start, focal_guess(pyramid));
   if (!fit.refine(1, 0) || fit.misfit() > 1.1f || !fit.refine(1, 0) || fit.misfit() > 0.6f) return reading;
@@ -82,7 +89,7 @@ Reading fit_and_read(const Pyramid& pyramid, const Blob& blob, const Target& sta
   }
   if (reading.target.p[kContrast] * blob.contrast < 0) return reading;
   reading.code = smallest_rotation(reading.target.bits, layout.sectors);
-  reading.verdict = judge(pyramid, reading, layout);
+  reading.verdict = judge(pyramid, reading, layout, vouched && reading.target.bits == start.bits);
   return reading;
 }
 
@@ -151,7 +158,7 @@ Reading read_ring(const Pyramid& pyramid, const Blob& blob, const Layout& layout
   return centred(pyramid, best, layout);
 }
 
-Reading confirm_ring(const Pyramid& pyramid, const Target& seen, const Layout& layout) {
+Reading confirm_ring(const Pyramid& pyramid, const Target& seen, bool was_clear, const Layout& layout) {
   constexpr int kAround = 16;
   const Ellipse dot = seen.dot();
   float around[kAround];
@@ -163,7 +170,7 @@ Reading confirm_ring(const Pyramid& pyramid, const Target& seen, const Layout& l
   if (!(blob.contrast * seen.p[kContrast] > 0)) return {Verdict::kMisfit, blob};
   Target start = Target::from_blob(blob, layout, 0, seen.bits);
   std::copy(seen.p.begin(), seen.p.begin() + kLeanU, start.p.begin());
-  return centred(pyramid, fit_and_read(pyramid, blob, start, layout), layout);
+  return centred(pyramid, fit_and_read(pyramid, blob, start, layout, was_clear), layout);
 }
 
 std::optional<Reading> read_dot(const Pyramid& pyramid, const Blob& blob) {

@@ -30,8 +30,8 @@ const Level& reading_level(const Pyramid& pyramid, const Blob& blob);
 
 Reading read_ring(const Pyramid& pyramid, const Blob& blob, const Layout& layout);
 
-// Starts from a target that was read on an enlargement, but judges by this picture's own pixels alone.
-Reading confirm_ring(const Pyramid& pyramid, const Target& seen, const Layout& layout);
+// Starts from a target that was read on an enlargement, and fits it to this picture's own pixels.
+Reading confirm_ring(const Pyramid& pyramid, const Target& seen, bool was_clear, const Layout& layout);
 
 std::optional<Reading> read_dot(const Pyramid& pyramid, const Blob& blob);
 

@@ -68,7 +68,7 @@ std::optional<Reading> Survey::confirm(const Reading& seen, int scale, int left,
   start.target = seen.target.enlarged(1.0f / scale);
   start.target.p[kX] += left, start.target.p[kY] += top;
   if (is_claimed(start)) return {};
-  const Reading reading = confirm_ring(pyramid_, start.target, layout_);
+  const Reading reading = confirm_ring(pyramid_, start.target, seen.verdict == Verdict::kClear, layout_);
   if (reading.verdict != Verdict::kClear || is_claimed(reading)) return {};
   // Its dot may have been no blob, and must be one to be claimed.
   const auto is_above = [&](const Blob& blob) { return blob.outline.y < reading.blob.outline.y; };
