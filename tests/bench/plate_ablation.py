@@ -23,7 +23,7 @@ from edge_export.plate.net import PlateNet
 
 RUNS = [("cbam", "focal"), ("none", "focal"), ("se", "focal"), ("cbam", "cross-entropy")]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-BATCH = 32 if DEVICE == "cuda" else 2
+BATCH = 32 if DEVICE == "cuda" else 4
 
 
 def train(attention, focus, samples, count):
