@@ -4,27 +4,23 @@ BIN := $(VENV)/bin
 # An editable install holds the compiled kernels and a copy of the models, so it depends on both.
 BUILT_FROM := pyproject.toml CMakeLists.txt $(shell find csrc models -type f)
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+# Each of these takes minutes or needs system packages, and has a target of its own.
+SUITES := browser streams training
 
-.PHONY: demo test test-training test-streams test-arm lint
+.PHONY: demo test lint $(SUITES:%=test-%)
 
 demo: $(VENV)/.runtime
 	$(BIN)/edge demo --out out/demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q --ignore tests/training --ignore tests/streams
+	$(BIN)/pytest -q $(SUITES:%=--ignore tests/%)
 
-test-training: $(VENV)/.dev
-	$(BIN)/pytest -q tests/training
-
-test-streams: $(VENV)/.dev
-	$(BIN)/pytest -q tests/streams
-
-test-arm: $(VENV)/.dev
-	PYTHON=$(BIN)/python tests/hil/engine_on_arm.sh
+$(SUITES:%=test-%): test-%: $(VENV)/.dev
+	$(BIN)/pytest -q tests/$*
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
-	$(BIN)/ruff format --check edge export tests
+	$(BIN)/ruff format --check deploy edge export tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	find csrc -name '*.h' -o -name '*.cpp' | xargs $(BIN)/clang-format --dry-run --Werror
@@ -40,3 +36,5 @@ $(VENV)/.runtime: $(BUILT_FROM) | $(BIN)/pip
 $(VENV)/.dev: $(BUILT_FROM) | $(BIN)/pip
 	$(INSTALL) --editable '.[train,dev]' $(if $(CI),--config-settings cmake.define.EDGE_WERROR=ON)
 	touch $@ $(VENV)/.runtime
+
+include deploy/deploy.mk

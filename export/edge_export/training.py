@@ -24,6 +24,7 @@ from edge.cli.terminal import progress_bar
 from edge.errors import ModelError
 from edge_export import team
 from edge_export.feeding import Batch, Samples, batches
+from edge_export.muon import Muon
 
 log = logging.getLogger("edge")
 
@@ -41,6 +42,8 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.03
     seed: int = 0
+    muon: bool = False
+    """The optimiser: Muon, or else AdamW."""
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -68,7 +71,8 @@ class Trainer:
             {"params": [w for w in weights if w.ndim > 1], "weight_decay": schedule.weight_decay},
             {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
         ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._device.type == "cuda")
+        optimiser = Muon if schedule.muon else torch.optim.AdamW
+        self._optimiser = optimiser(groups, betas=(0.9, 0.99), fused=self._device.type == "cuda")
         self.seconds = 0.0
         self.losses: list[float] = []
         self.held_out_losses: list[list[float]] = []
