@@ -1,6 +1,6 @@
 """Scores and times `edge.Rings` on the public photos and on rendered targets.
 
-python tests/bench/rings_figures.py ../shared/data [--only photos|rendered|stereo|speed]
+python tests/bench/rings_figures.py ../shared/data [--only photos|rendered|covered|stereo|speed]
 """
 
 import argparse
@@ -57,6 +57,27 @@ def rendered(_):
             show(f"48 px across, {name}, tilt {tilt_deg}", count(rings, shots))
 
 
+def covered(_):
+    """A disc of about the dot's size lies on each ring. Shade 0 is the ground's grey, and 1 the ink's."""
+    rng, family = np.random.default_rng(2027), named("schneider12")
+    shots = [grid_shot(rng, family, radius, 20) for radius in (4, 7, 12)]
+
+    def cover(shot, shade):
+        discs = np.zeros(shot.pixels.shape, np.float32)
+        for spot in shot.targets:
+            centre = complex(spot.x, spot.y) + 2.9 * spot.r * np.exp(1j * rng.uniform(0, 2 * np.pi))
+            cv2.circle(
+                discs, (round(centre.real), round(centre.imag)), round(spot.r * rng.uniform(0.8, 1.5)), 1, -1
+            )
+        discs, grey = cv2.GaussianBlur(discs, (0, 0), 0.7), rng.normal(50 + 140 * shade, 2.5, discs.shape)
+        return Shot((shot.pixels + discs * (grey - shot.pixels)).astype(np.uint8), shot.targets)
+
+    for shade in (0, 0.15, 0.3, 0.5, 0.7, 1):
+        these = [cover(shot, shade) for shot in shots]
+        for name in ("schneider12", "raw12"):
+            show(f"covered with shade {shade}, {name}", count(Rings(name), these))
+
+
 def stereo(data):
     folder = data / "rings/cern_stereo14"
     panel = {int(name): point for name, point in json.loads((folder / "panel.json").read_text()).items()}
@@ -83,7 +104,7 @@ def speed(data):
 
 
 def main():
-    parts = {part.__name__: part for part in (photos, rendered, stereo, speed)}
+    parts = {part.__name__: part for part in (photos, rendered, covered, stereo, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -121,16 +121,14 @@ def _distinct_codes(sectors: int) -> Array:
 
 def _read_table(path: str | os.PathLike[str], sectors: int) -> list[tuple[str, int, int]]:
     rows: list[tuple[str, int, int]] = []
-    table = list(read_columns(path, ("id", "code")))
-    # A single column holds the codes, in the order of their ids.
-    plain_list = all(len(cells) == 1 for _, cells in table)
-    for line, cells in table:
+    # A single column, unless it is headed "id", holds the codes in the order of their ids.
+    plain_list = all(cells.keys() == {"code"} for _, cells in read_columns(path, ("code", "id")))
+    for line, cells in read_columns(path, ("code",) if plain_list else ("id", "code")):
         try:
-            number, code = (
-                (str(len(rows) + 1), *cells.values()) if plain_list else (cells["id"], cells["code"])
-            )
+            number = len(rows) + 1 if plain_list else int(cells["id"].removesuffix(".0"))
+            code = cells["code"].removesuffix(".0")
             binary = len(code) == sectors and set(code) <= set("01")
-            rows.append((f"{path}, line {line}", int(number), int(code, 2 if binary else 10)))
+            rows.append((f"{path}, line {line}", number, int(code, 2 if binary else 10)))
         except (KeyError, ValueError) as error:
             raise SettingError(f"{path}, line {line}: expected an id and a code, as whole numbers") from error
     if not rows:

@@ -63,7 +63,9 @@ def _from_table(path: Path) -> dict[int, list[float]]:
     points: dict[int, list[float]] = {}
     for line, cells in read_columns(path, ("id", *_AXES)):
         try:
-            number = int(next(cells[heading] for heading in _ID_HEADINGS if heading in cells))
+            number = int(
+                next(cells[heading] for heading in _ID_HEADINGS if heading in cells).removesuffix(".0")
+            )
             point = [float(cells[axis]) for axis in _AXES[: 3 if "z" in cells else 2]]
             if not all(map(math.isfinite, point)):
                 raise ValueError

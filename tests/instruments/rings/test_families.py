@@ -46,6 +46,11 @@ def test_a_users_table_is_read_as_it_was_saved(tmp_path, text):
     assert Family.choose("RAW8", tmp_path / "codes.csv").codes() == {7: 11, 9: 5}
 
 
+def test_a_bare_list_of_codes_is_numbered_from_one(tmp_path):
+    (tmp_path / "codes.txt").write_text("11\n5\n")
+    assert Family.choose("raw8", tmp_path / "codes.txt").codes() == {1: 11, 2: 5}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -53,6 +58,7 @@ def test_a_users_table_is_read_as_it_was_saved(tmp_path, text):
         ("1,11\n1,5", "line 2: id 1 is given twice"),
         ("1,300", "line 1: 300 is no code"),
         ("1,11\n2,five", "line 2: expected"),
+        ("id,code\n7,\n9,", "line 2: expected"),
         ("", "no codes"),
     ],
 )
