@@ -32,12 +32,8 @@ def density_map(counts: Array, extent: tuple[float, float], cell: float, title: 
         cv2.rectangle(canvas, *corners, [255 + (level - 255) * share for level in _FILL], cv2.FILLED)
         cv2.rectangle(canvas, *corners, _RULE)
         if min(np.subtract(*corners[::-1])) >= 24:
-            _write(
-                canvas,
-                str(counts[row, column]),
-                *np.mean(corners, axis=0),
-                (255,) * 3 if share > 0.55 else _INK,
-            )
+            across, down = np.mean(corners, axis=0)
+            _write(canvas, str(counts[row, column]), across, down, (255,) * 3 if share > 0.55 else _INK)
     step = math.ceil(max(counts.shape) / _MOST_TICKS)
     for value, place in zip(x[::step], xs[::step], strict=True):
         _write(canvas, f"{value:g}", place, ys[-1] + 16)

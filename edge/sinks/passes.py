@@ -52,9 +52,8 @@ class Sighting(NamedTuple):
     def place(self) -> Array:
         """In metres from the Earth's centre, where neither a pole nor the date line is special."""
         lat, lon = math.radians(self.contact.lat or 0), math.radians(self.contact.lon or 0)
-        return _EARTH_RADIUS_M * np.array(
-            [math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)]
-        )
+        across = _EARTH_RADIUS_M * math.cos(lat)
+        return np.array([across * math.cos(lon), across * math.sin(lon), _EARTH_RADIUS_M * math.sin(lat)])
 
 
 @dataclass

@@ -27,7 +27,7 @@ class Results:
 
     def earlier(self, source: str, version: tuple[int, int] | None) -> Entry | None:
         """How this input ended in the run that is being resumed, if it did."""
-        return self._kept.get((source, version))
+        return self._kept.get((source, version)) if version else None
 
     def note(self, entry: Entry) -> None:
         if entry.state != "begun":

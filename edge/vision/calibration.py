@@ -228,6 +228,6 @@ def _write(path: Path, size: tuple[int, int] | None, **entries: Any) -> None:
         ({"image_width": size[0], "image_height": size[1]} if size else {}) | entries
     ).items():
         is_vector = isinstance(value, np.ndarray) and value.ndim == 1
-        storage.write(name, value[:, None] if is_vector else value)
+        storage.write(name, np.reshape(value, (-1, 1)) if is_vector else value)
     with path.open("x", encoding="utf-8") as file:
         file.write(storage.releaseAndGetString())

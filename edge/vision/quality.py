@@ -38,7 +38,7 @@ class QualityWatch:
 
     def judge(self, image: Image, record: Record) -> None:
         height, width = image.shape[:2]
-        rows = image[height // _ROWS // 2 :: max(height // _ROWS, 1)]
+        rows: Array = image[height // _ROWS // 2 :: max(height // _ROWS, 1)]
         rows = cv2.cvtColor(rows, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else rows
         rows = rows[:, :: max(width // _COLUMNS, 1)].copy()
         low, high = cv2.minMaxLoc(rows)[:2]

@@ -23,7 +23,7 @@ class Tile:
 
 def tiles(region: Rectangle, longest: int, overlap: int, grain: int) -> list[Tile]:
     """Sides and steps are multiples of `grain`, so the last tiles may pass the region's end."""
-    columns, rows = (_spans(*region[axis::2], longest, overlap, grain) for axis in range(2))
+    columns, rows = (_spans(region[axis], region[axis + 2], longest, overlap, grain) for axis in range(2))
     return [Tile((x[0], y[0], x[1], y[1]), (x[2], y[2], x[3], y[3])) for y, x in product(rows, columns)]
 
 

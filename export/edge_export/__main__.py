@@ -42,11 +42,6 @@ def follow(
         steps = importlib.import_module(f"edge_export.{plan.instrument}.steps")
         if not step or Step.train in step:
             steps.train(plan, data, out, device)
-        if hasattr(steps, "export"):  # TRANSITION
-            for each in ("export", "score"):
-                if not step or each in step:
-                    getattr(steps, each)(plan, data, out)
-            return
         if not step or Step.export in step:
             task, card = task_for(plan.instrument), ModelFolder.open(plan.instrument, out).card
             with simulated_check(task) as check:

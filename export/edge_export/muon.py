@@ -32,7 +32,7 @@ class Muon(torch.optim.AdamW):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update, alpha=group["lr"] * _ADAM_RMS * max(sides) ** 0.5)
                 weight.grad = None
-        return super().step(closure)  # type: ignore[no-untyped-call]
+        return super().step(closure)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

@@ -48,4 +48,4 @@ def _tile() -> Array:
     white = np.random.default_rng(0).standard_normal((_TILE, _TILE))
     frequency = np.hypot(np.fft.fftfreq(_TILE)[:, None], np.fft.rfftfreq(_TILE)) * _TILE_FEATURE
     smooth = np.fft.irfft2(np.fft.rfft2(white) * np.exp(-((frequency * 1.6) ** 2)))
-    return (smooth / smooth.std()).astype(np.float32)
+    return np.asarray(smooth / smooth.std(), np.float32)

@@ -26,7 +26,8 @@ def kmeans_anchors(sizes: Array) -> Array:
     """Cluster [box][width, height] into [level][anchor][width, height], in logs so that ratios count."""
     points = np.log(sizes)
     count = len(STRIDES) * ANCHORS_A_LEVEL
-    centres = np.linspace(*np.percentile(points, [3, 99.5], axis=0), count)
+    smallest, largest = np.percentile(points, [3, 99.5], axis=0)
+    centres = np.linspace(smallest, largest, count)
     for _ in range(12):
         nearest = np.square(points[:, None] - centres).sum(axis=2).argmin(axis=1)
         centres = np.array(
@@ -108,7 +109,9 @@ def encode(
 
 def flattened(maps: Sequence[Tensor], anchors: int = ANCHORS_A_LEVEL) -> Tensor:
     """One kind of output from every level, as [picture][channel][anchor][cell], like the targets."""
-    return torch.cat([x.float().flatten(2).unflatten(1, (anchors, -1)) for x in maps], 3).transpose(1, 2)
+    return torch.cat([torch.unflatten(x.float().flatten(2), 1, (anchors, -1)) for x in maps], 3).transpose(
+        1, 2
+    )
 
 
 def score_errors(logits: Tensor, wanted: Tensor, focus: float = 0.0) -> Tensor:

@@ -65,7 +65,7 @@ class ChangeWatch:
         found = []
         for threshold in (_SUDDEN_CHANGE, 0):
             for cells, *_ in sorted(
-                patches(excess, threshold, _SPECK_CELLS, _GAP_CELLS), key=lambda patch: -patch[3]
+                patches(np.asarray(excess), threshold, _SPECK_CELLS, _GAP_CELLS), key=lambda patch: -patch[3]
             ):
                 x0, y0, x1, y1 = (edge * self._cell for edge in cells)
                 found.append(Change((x0, y0, x1 + self._cell - 1, y1 + self._cell - 1), threshold > 0))

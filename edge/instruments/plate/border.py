@@ -56,7 +56,7 @@ class Border:
 
 def picture_corners(image: Image) -> Array:
     height, width = image.shape[:2]
-    return np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5
+    return np.asarray(np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5)
 
 
 def read_corners(corners: str | Sequence[Sequence[float]] | Array) -> Array:

@@ -41,7 +41,7 @@ class Earlier:
         sizes_there = sizes * np.linalg.norm(local, axis=1)
         partners = self._partners(there, sizes_there, registration.error_px)
         self._check_none_vanished(registration, later, overview, partners)
-        shown = ((there >= 0) & (there < self.grey.shape[::-1])).all(axis=1)
+        shown = np.asarray(((there >= 0) & (there < self.grey.shape[::-1])).all(axis=1))
         existing: list[bool | None] = []
         for index, size in enumerate(sizes):
             if partners[index] >= 0:

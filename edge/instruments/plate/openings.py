@@ -89,6 +89,6 @@ def _openness(pixels: Image, levels: Image) -> Array:
         if abs(step).max() >= _LEAST_CONTRAST:
             share = (colours - around) @ (step / (step @ step))
             return np.where(
-                said >= _SURELY_OPEN, np.maximum(share, 0.6), share * (near | (said > _MAYBE_OPEN))
+                said >= _SURELY_OPEN, np.maximum(share, 0.6), share * np.logical_or(near, said > _MAYBE_OPEN)
             )
     return said / np.float32(2 * OPENING_LEVEL)

@@ -182,7 +182,8 @@ def _between_gaps(
     def colour(end: int, first: int, second: int, near: float, far: float) -> Array:
         """The median between two upright lines, over these shares of the way from one end to the other."""
         start, stop = (
-            np.linspace(*corners[each, [first, second]], 20)[3:-3] for each in (end, top + bottom - end)
+            np.linspace(corners[each, first], corners[each, second], 20)[3:-3]
+            for each in (end, top + bottom - end)
         )
         xs, ys = (start + np.linspace(near, far, 16)[:, None, None] * (stop - start)).round().astype(int).T
         median: Array = np.median(

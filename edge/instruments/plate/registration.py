@@ -107,7 +107,8 @@ def _agreeing_blocks(earlier: Array, later: Array, mask: Image, guess: Array) ->
     """Places in the later overview and in the earlier, if enough of them match and lie all over the plate."""
     size, flags = later.shape[::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     laid = cv2.warpPerspective(earlier, guess, size, flags=flags)
-    shown = cv2.warpPerspective(np.full(earlier.shape, 255, np.uint8), guess, size, flags=flags) & mask
+    covered: Array = cv2.warpPerspective(np.full(earlier.shape, 255, np.uint8), guess, size, flags=flags)
+    shown = covered & mask
     area = cv2.countNonZero(shown)
     block, reach = int(np.clip(area**0.5 / 10, 16, _BLOCK)), 8
     pitch = max(block, int((area / _MOST_BLOCKS) ** 0.5))

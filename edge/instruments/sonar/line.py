@@ -100,8 +100,9 @@ class Line:
             ]
             self._on_rows(rows)
         strip = self._resampler.push(clean.ratios, steps)
-        for maker in filter(None, (self._sheets, self._swaths)):
-            maker.rows.append(strip)
+        for maker in self._sheets, self._swaths:
+            if maker is not None:
+                maker.rows.append(strip)
         self._look(self._waterfall.append(strip))
 
     def _look(self, windows: list[Window]) -> None:

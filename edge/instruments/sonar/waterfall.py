@@ -167,5 +167,5 @@ def picture_levels(grey: Image) -> Image:
 def as_picture(levels: Image) -> Image:
     """The picture that `picture_levels` turns into these cells."""
     echoes = _PICTURE_SEABED * np.square(levels / _imaging.SEABED_LEVEL)
-    grey = np.minimum(echoes + 0.5, 255).astype(np.uint8)
+    grey: Image = np.minimum(echoes + 0.5, 255).astype(np.uint8)
     return grey.repeat(PICTURE_PIXELS_A_CELL, 0).repeat(PICTURE_PIXELS_A_CELL, 1)

@@ -167,7 +167,7 @@ class PlateNet(nn.Module):
         ):
             outputs += [objects, scores, rough + correction]
         if self.training:
-            return outputs + first[1::2]
+            return [*outputs, *first[1::2]]
         # Logits beyond these say nothing more, and would waste the int8 range.
         limits = [_SURE_LOGIT, *[_SURE_LOGIT, _SURE_LOGIT, _WIDEST_GEOMETRY] * len(STRIDES)]
         return [output.clamp(-limit, limit) for output, limit in zip(outputs, limits, strict=True)]

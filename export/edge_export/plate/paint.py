@@ -30,7 +30,9 @@ def rough(rng: Random, shape: tuple[int, ...], coarse: float, fine: float, keep:
         power += amplitude**2
         size, amplitude = size / 2.1, amplitude * keep
         if size < fine:
-            return cv2.resize(total / math.sqrt(power), (width, height), interpolation=cv2.INTER_CUBIC)
+            return cv2.resize(
+                np.asarray(total / math.sqrt(power)), (width, height), interpolation=cv2.INTER_CUBIC
+            )
 
 
 def ramp(values: Array, start: float, span: float) -> Array:

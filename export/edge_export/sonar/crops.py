@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -111,7 +111,7 @@ def _paste(rng: Random, piece: Scene, tile: Scene) -> None:
 class Crops:
     """From the simulator, with a share from real pictures."""
 
-    real: Sequence[Scene]
+    real: list[Scene]
     with_objects: bool = True
     critic: Callable[[Scene], Array] | None = None
     """Gives the hard spots of a scene, which are then shown more often and for longer."""
@@ -162,7 +162,7 @@ class Crops:
                 )
 
 
-def own_crops(scenes: Sequence[Scene], simulated: Crops, rng: Random) -> Iterator[Scene]:
+def own_crops(scenes: list[Scene], simulated: Crops, rng: Random) -> Iterator[Scene]:
     """Mostly from a user's pictures, at the scales at which the instrument will see their objects."""
     full, others = [scene for scene in scenes if len(scene.boxes)] or scenes, simulated.windows(rng)
     while True:

@@ -26,7 +26,8 @@ def write_sample(path: Path) -> None:
         ping.port, ping.starboard = ping.port * gain, ping.starboard * gain
     write_xtf(path, pings, np.uint8)
     points = [_pixel(survey.device, target) for target in survey.targets if not target.hidden]
-    truth = {"sample": path.name, "tolerance_px": 25, "points": points}
+    # Two objects lie among boulders, and a wreck may be reported in parts.
+    truth = {"sample": path.name, "tolerance_px": 25, "leeway": 0.5, "points": points}
     path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
 
 

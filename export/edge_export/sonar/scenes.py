@@ -51,7 +51,7 @@ def survey_scenes(survey: Survey) -> list[Scene]:
 
     def boxes(side: int, hidden: bool) -> Array:
         chosen = [t.box_m for t in survey.targets if t.side == side and t.hidden == hidden]
-        return (np.array(chosen) / CELL_M).reshape(-1, 4)
+        return np.reshape(np.array(chosen) / CELL_M, (-1, 4))
 
     def scene(side: int) -> Scene:
         seen = boxes(side, False)

@@ -79,5 +79,7 @@ def _without_islands(cover: Array, east: Array, north: Array) -> Array:
         math.hypot(east[at] - east[0, 0], north[at] - north[0, 0]) for at in ((0, 1), (1, 0))
     )
     _, islands, stats, _ = cv2.connectedComponentsWithStats((cover > 0).astype(np.uint8))
-    kept: Array = cover * (stats[:, cv2.CC_STAT_AREA] * across_m * along_m > _SMALLEST_FIELD_M2)[islands]
+    kept: Array = (
+        cover * (stats[:, cv2.CC_STAT_AREA] * across_m * along_m > _SMALLEST_FIELD_M2)[np.asarray(islands)]
+    )
     return kept

@@ -54,7 +54,7 @@ class SonarTask(Task):
             return old
         known = _settings(old_card).labels
         chosen = [known.index(label) if label in known else 0 for label in _settings(card).labels]
-        return old.unflatten(0, (-1, len(known)))[:, chosen].flatten(0, 1)
+        return old.reshape(-1, len(known), *old.shape[1:])[:, chosen].flatten(0, 1)
 
     def samples(self, card: Card, data: LabelledSet) -> Samples:
         settings = _settings(card)

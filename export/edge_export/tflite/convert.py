@@ -46,7 +46,8 @@ def _fold(work: Conversion, node: NodeProto) -> None:
         work.constants[node.output[0]], work.weight_scales[node.output[0]] = real, scale
     else:
         feeds = {name: work.constants[name] for name in node.input if name}
-        work.constants.update(zip(node.output, ReferenceEvaluator(node).run(None, feeds), strict=True))
+        results = ReferenceEvaluator(node).run(None, feeds)
+        work.constants.update(zip(node.output, map(np.asarray, results), strict=True))
 
 
 def _convert(work: Conversion, node: NodeProto) -> int:
