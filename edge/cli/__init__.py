@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import impact, plate, rings, sonar
+from edge.cli import impact, plate, rings, sonar, sphere
 from edge.cli.bench import bench
 from edge.cli.options import Out
 from edge.cli.service import journal, replay, selftest, serve
@@ -22,6 +22,7 @@ INSTRUMENTS = {
     "impact": (impact.command, "impact.mp4"),
     "plate": (plate.command, "plate.jpg"),
     "rings": (rings.command, "rings.png"),
+    "sphere": (sphere.command, "sphere.jpg"),
 }
 SAMPLES = Path(__file__).parents[1] / "samples"
 

@@ -15,7 +15,7 @@ _PLACE = (
     Column("x", "x", 8, ".2f"),
     Column("y", "y", 8, ".2f"),
     Column("radius px", "radius_px", 9, ".2f"),
-    Column("outline", "outline", 7, ".2f"),
+    Column("rim seen", "rim_seen", 8, ".2f"),
 )
 _BEARING = (Column("right deg", "azimuth_deg", 9, ".3f"), Column("up deg", "elevation_deg", 8, ".3f"))
 _RANGE = (Column("range m", "range_m", 8, ".3f"),)

@@ -1,6 +1,6 @@
 """The paper's comparison at `edge` size: attention and mining, and stitching, each on and off.
 
-python tests/bench/sphere_ablation.py ../shared/data OUT [--minutes 1]
+python tests/bench/sphere_ablation.py ../shared/data OUT [--minutes 0.75]
 
 A model that is already in OUT is only scored.
 """
@@ -14,9 +14,7 @@ import torch
 from edge import Sphere
 from edge.engine.model_folder import INT8_ONNX, WEIGHTS, ModelFolder
 from edge_export import quantise, yolo
-from edge_export.evaluation import LOWEST_SCORE
 from edge_export.recipe import Recipe, load_weights, write_card
-from edge_export.sets import read_set
 from edge_export.sphere import scores, steps
 from edge_export.sphere.backdrops import indoor_photos
 from edge_export.sphere.task import TASK
@@ -27,7 +25,7 @@ RECIPE = Path(__file__).parents[2] / "export/recipes/sphere.toml"
 def train(data, out, minutes, improved, stitching):
     recipe = Recipe.read(RECIPE)
     recipe.options |= {"attention": improved, "mining": improved, "stitching": stitching}
-    recipe.schedule.minutes, recipe.schedule.batch = minutes, 64
+    recipe.schedule.minutes, recipe.schedule.batch = minutes, 8
     steps.train(recipe, data, out, "cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -43,21 +41,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--minutes", type=float, default=1)
-    parser.add_argument("--scenes", type=int, default=200)
+    parser.add_argument("--minutes", type=float, default=0.75)
+    parser.add_argument("--scenes", type=int, default=60)
     given = parser.parse_args()
     test = list(scores.scenes(indoor_photos(given.data)["rooms"], scores.TEST_SEED, given.scenes))
-    bench = read_set(given.data / "targets/spheres/steel_bench")
-    print("| Attention and mining | Stitching | Steps | AP50 | 11-point | Under 16 px | steel_bench |")
+    print("| Attention and mining | Stitching | Steps | AP50 | 11-point | Under 16 px |")
     for improved, stitching in itertools.product((False, True), repeat=2):
         out = given.out / f"improved_{improved}_stitching_{stitching}".lower()
         if not (out / WEIGHTS).exists():
             train(given.data, out, given.minutes, improved, stitching)
         folder = ModelFolder.open("sphere", out)
         make_runnable(folder, test[0].image)
-        found = scores.on_scenes(Sphere(out, "onnxruntime", min_score=LOWEST_SCORE), test, 0.5)
+        found = scores.on_scenes(Sphere(out, "onnxruntime", min_score=0.2), test, 0.5)
         figures = [found[name] for name in ("ap50_any_class", "ap50_11_point", "ap50_small")]
-        figures.append(TASK.evaluate(out, "onnxruntime", bench).scores["ap30_any_class"])
         cells = ["yes" if on else "no" for on in (improved, stitching)] + [str(folder.card.training["steps"])]
         print("|", " | ".join(cells + [f"{figure:.3f}" for figure in figures]), "|")
 

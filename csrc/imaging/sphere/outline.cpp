@@ -8,14 +8,18 @@ namespace edge::sphere {
 namespace {
 
 constexpr float kTurn = 6.2831853f;
-// How far off a guess typically is: so many pixels, and such a share of its radius.
+// How far off a guess typically is: so many pixels, and a share of its radius that each pass gives.
 constexpr float kDoubtPx = 0.3f;
-constexpr float kDoubtShare = 0.03f;
+struct Pass {
+  float doubt_share;
+  double most_rays;
+};
+constexpr Pass kWide{0.08f, 48}, kNarrow{0.025f, 128};
 // The slope, in grey levels a pixel, of an edge that counts half.
 constexpr float kHalfSlope = 4.0f;
 constexpr float kTolerancePx = 0.9f;
 // What straying from the guess by one doubt costs: in the vote, and in the fit, in clear rays.
-constexpr float kVotePull = 0.02f;
+constexpr float kVotePull = 0.01f;
 constexpr float kFitPull = 2.0f;
 constexpr float kStretchCost = 0.01f;
 constexpr float kVoteWidth = 1.2f;
@@ -75,9 +79,7 @@ void sample(const Picture& picture, const Guess& guess, const Comb& comb, const 
 
 // The edges that run along the guessed outline, within `reach` pixels of it. A mirror's rim is brighter than
 // its ground in one place and darker in the next, so either kind counts.
-std::vector<Ray> find_edges(const Picture& picture, const Guess& guess, float reach) {
-  const int count = int(std::clamp(guess.radius * 4, 32.0, 128.0));
-  const float step = std::max(0.5f, float(guess.radius) / 150);
+std::vector<Ray> find_edges(const Picture& picture, const Guess& guess, float reach, int count, float step) {
   const Comb comb{step, int(reach / step) + 2};
   const int length = comb.length();
   const float away = std::atan2(guess.y - picture.height / 2.0, guess.x - picture.width / 2.0);
@@ -197,15 +199,14 @@ float settle(const std::vector<Ray>& rays, float tolerance, float doubt, Shift& 
   return support / rays.size();
 }
 
-}  // namespace
-
-Outline fit_outline(const Picture& picture, const Guess& guess) {
-  const float doubt = kDoubtPx + kDoubtShare * guess.radius;
-  const float pitch = std::max(0.35f, 0.35f * doubt);
+Outline refine(const Picture& picture, const Guess& guess, const Pass& pass) {
+  const float doubt = kDoubtPx + pass.doubt_share * guess.radius;
+  const float pitch = std::max(0.35f, 0.3f * doubt);
   const Lattice lattice{pitch, int(2.4f * doubt / pitch + 0.5f),
                         int(guess.max_stretch * guess.radius / pitch / 2)};
-  const auto rays =
-      find_edges(picture, guess, pitch * (kRadii / 2 + lattice.steps / 2 + 2 * lattice.stretches));
+  const float reach = pitch * (kRadii / 2 + lattice.steps / 2 + 2 * lattice.stretches);
+  const int count = int(std::clamp(guess.radius * 4, 32.0, pass.most_rays));
+  const auto rays = find_edges(picture, guess, reach, count, std::max(0.5f, pitch / 2.5f));
   Shift shift = vote(rays, lattice, doubt);
   const float tolerance = kTolerancePx * std::max(1.f, float(guess.radius) / 150);
   float support = 0;
@@ -215,6 +216,13 @@ Outline fit_outline(const Picture& picture, const Guess& guess) {
   return {guess.x + guess.shape[0] * shift[0] + guess.shape[1] * shift[1],
           guess.y + guess.shape[2] * shift[0] + guess.shape[3] * shift[1],
           std::max(guess.radius + shift[2], guess.radius / 2), support};
+}
+
+}  // namespace
+
+Outline fit_outline(const Picture& picture, const Guess& guess) {
+  const Outline rough = refine(picture, guess, kWide);
+  return refine(picture, {rough.x, rough.y, rough.radius, guess.shape, guess.max_stretch}, kNarrow);
 }
 
 }  // namespace edge::sphere

@@ -27,7 +27,7 @@ struct Outline {
   double support;
 };
 
-// The guess should be right to a twentieth of the diameter. Reads nothing outside the picture.
+// The guess should be right to a tenth of the diameter. Reads nothing outside the picture.
 Outline fit_outline(const Picture& picture, const Guess& guess);
 
 }  // namespace edge::sphere

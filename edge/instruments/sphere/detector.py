@@ -23,8 +23,6 @@ _CLOSE_SIDE = 96
 _REDUCTION = 4
 _LEAST_REDUCED = 14
 """A reduced picture answers for spheres from this diameter in it, and the finer one for the rest."""
-_CANDIDATE_SHARE = 0.5
-"""Of the least score, which a candidate must reach to earn a close look."""
 
 
 class DetectorSettings(msgspec.Struct):
@@ -71,9 +69,10 @@ class Detector:
         return distinct([sighting for sighting in found if sighting.score >= self.min_score])
 
     def candidates(self, image: Image) -> Iterator[Sighting]:
-        scale = 1
+        # Below this, not even a sure close look could lift the mean of the two to the least score.
+        scale, least = 1, max(2 * self.min_score - 1, self.min_score / 2)
         while True:
-            for seen in self._look(_padded(image), self.min_score * _CANDIDATE_SHARE):
+            for seen in self._look(_padded(image), least):
                 inside = seen.x < image.shape[1] and seen.y < image.shape[0]
                 if inside and (scale == 1 or 2 * seen.radius >= _LEAST_REDUCED):
                     x, y = ((place + 0.5) * scale - 0.5 for place in (seen.x, seen.y))
@@ -83,7 +82,7 @@ class Detector:
             image, scale = _reduced(image, _REDUCTION), scale * _REDUCTION
 
     def look_again(self, image: Image, candidate: Sighting) -> Sighting:
-        """The two looks have an equal say in the score, and the close one places the sphere."""
+        """The two looks have an equal say."""
         same = [
             seen
             for seen in self.look_near(image, candidate)
@@ -91,7 +90,13 @@ class Detector:
         ]
         if not same:
             return Sighting(candidate.x, candidate.y, candidate.radius, candidate.chances / 2)
-        return Sighting(same[0].x, same[0].y, same[0].radius, (candidate.chances + same[0].chances) / 2)
+        close = same[0]
+        return Sighting(
+            (candidate.x + close.x) / 2,
+            (candidate.y + close.y) / 2,
+            (candidate.radius + close.radius) / 2,
+            (candidate.chances + close.chances) / 2,
+        )
 
     def look_near(self, image: Image, place: Sighting) -> list[Sighting]:
         """The spheres within a diameter or so of this place, at the scale that suits its size."""
@@ -104,9 +109,7 @@ class Detector:
                 seen.radius / zoom,
                 seen.chances,
             )
-            for seen in self._look(
-                _close_up(image, place.x, place.y, zoom), self.min_score * _CANDIDATE_SHARE
-            )
+            for seen in self._look(_close_up(image, place.x, place.y, zoom), self.min_score / 2)
         ]
 
     def _look(self, image: Image, min_score: float) -> list[Sighting]:

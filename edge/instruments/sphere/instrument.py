@@ -28,7 +28,7 @@ class SphereFinding(Finding, kw_only=True):
     """`x` and `y` are the middle of the outline. Angles need a calibration, and the range a diameter too."""
 
     radius_px: float
-    outline: float
+    rim_seen: float
     """How much of the outline showed as an edge, from 0 to 1. The centre is only as good as this."""
     azimuth_deg: float | None = None
     """To the right of the optical axis."""
@@ -91,7 +91,7 @@ class Sphere(CameraInstrument):
             height, width = image.shape[:2]
             aside = math.hypot(2 * seen.x - width, 2 * seen.y - height) / math.hypot(width, height)
             shape, stretch = _ROUND, _CORNER_STRETCH * min(aside, 1) ** 2
-        x, y, radius, outline = _sphere.fit_outline(
+        x, y, radius, rim_seen = _sphere.fit_outline(
             image, seen.x, seen.y, seen.radius, shape.ravel().tolist(), stretch
         )
         across, down = (radius * math.hypot(*row) for row in shape.tolist())
@@ -102,7 +102,7 @@ class Sphere(CameraInstrument):
             score=round(seen.score, 3),
             label=self._labels[int(seen.chances.argmax())],
             radius_px=round(radius, 3),
-            outline=round(outline, 2),
+            rim_seen=round(rim_seen, 2),
             track_id=track_id,
         )
         if camera:

@@ -14,10 +14,10 @@ from edge_export.sphere.scenes import Scene, render
 
 
 def sample_scene() -> Scene:
-    rng = np.random.default_rng(3)
-    photos = drawn_photos(rng)
+    rng = np.random.default_rng(0)
+    photos = drawn_photos(rng, 2)
     return render(
-        rng, photo_backdrop(rng, photos, (480, 640)), photos, [110, 56, 24], [90, 70, 60, 50, 40, 30], shake=0
+        rng, photo_backdrop(rng, photos, (480, 640)), photos, [90, 56, 32], [80, 60, 50, 40, 30], shake=0
     )
 
 

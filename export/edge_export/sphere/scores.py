@@ -53,7 +53,7 @@ def on_scenes(sphere: Sphere, test: Iterable[Scene], min_score: float) -> dict[s
             if found.score >= min_score:
                 right = found.label == LABELS[scene.classes[truth]]
                 miss = math.hypot(found.x - x, found.y - y)
-                rows.append((2 * radius, miss, abs(found.radius_px / radius - 1), right, found.outline))
+                rows.append((2 * radius, miss, abs(found.radius_px / radius - 1), right, found.rim_seen))
         pictures += 1
     diameter, miss_px, radius_error, labelled, outline = np.reshape(rows, (-1, 5)).T
     large, small = diameter > _LARGE_PX, diameter < SMALL_PX

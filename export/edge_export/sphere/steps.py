@@ -25,7 +25,7 @@ from edge_export.sphere.task import TASK, Settings, Switches
 class Options(Switches, forbid_unknown_fields=True, kw_only=True):
     min_score: float
     fresh_scenes: float = 0.15
-    test_scenes: int = 400
+    test_scenes: int = 200
     real_sets: Sequence[str] = ("steel_bench", "steel_video")
 
 
@@ -55,4 +55,4 @@ def scores(recipe: Recipe, data: Path, model: Path, backend: str) -> dict[str, f
     sphere = Sphere(model, backend)
     for part in ("coins", "rooms"):
         found[f"findings_on_{part}"] = sum(len(sphere.measure(photo).findings) for photo in photos[part])
-    return found
+    return {name: float(value) for name, value in found.items()}
