@@ -30,6 +30,7 @@ def onnxruntime_peer(path, threads, setting):
     runtime = import_onnxruntime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.log_severity_level = 3  # Errors only.
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Or it slows the next engine.
     if setting:
         options.add_session_config_entry(setting, "1")
@@ -51,6 +52,11 @@ def openvino_peer(path, threads, shape):
 
 def demo_input(instrument):
     (sample,) = (path for path in ROOT.glob(f"edge/samples/{instrument}.*") if path.suffix != ".json")
+    if instrument == "rings":  # Its sample needs no enlarging, so take the patch round its first target.
+        first = next(iter(edge.Rings().run(sample))).findings[0]
+        return cv2.getRectSubPix(cv2.imread(str(sample), cv2.IMREAD_GRAYSCALE), (32, 32), (first.x, first.y))[
+            None, ..., None
+        ]
     inputs, run = [], Network.run
 
     def record(network, pixels):
@@ -117,9 +123,7 @@ def main():
     arguments = parser.parse_args()
 
     print(f"{arguments.isa}, {arguments.threads} thread(s), best times in ms\n")
-    print(
-        "| Network | Input | Native | ONNX Runtime | OpenVINO | Peer / native | Our error | OpenVINO's |"
-    )
+    print("| Network | Input | Native | ONNX Runtime | OpenVINO | Peer / native | Our error | OpenVINO's |")
     print("|---" * 8 + "|")
     for model in arguments.models:
         path = ROOT / "models" / model / "int8.onnx" if model in SHIPPED else Path(model)
