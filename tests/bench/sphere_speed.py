@@ -19,7 +19,7 @@ from edge_export.sphere.backdrops import drawn_photos
 from edge_export.sphere.clips import clip
 from edge_export.sphere.scores import scenes
 
-ROUNDS = 5
+ROUNDS = 3
 CLIP_FRAMES = 100
 
 
@@ -48,7 +48,7 @@ def main():
     photos = drawn_photos(np.random.default_rng(0))
     stills = [scene.image for scene in scenes(photos, 1, 40)]
     one, two = (
-        [scene.image for scene in clip(np.random.default_rng(1), photos, CLIP_FRAMES, with_ball=with_ball)]
+        [scene.image for scene in clip(np.random.default_rng(2), photos, CLIP_FRAMES, with_ball=with_ball)]
         for with_ball in (False, True)
     )
     # To and fro on one side of the post, where the reflector is never hidden.
@@ -70,6 +70,8 @@ def main():
         "tracking one that hides for a while": (follow, one),
         "a 3840x2880 still": (measure, [large]),
     }
+    for name, (work, pictures) in cases.items():
+        assert any(record.findings for record in work(pictures)), f"{name}: nothing was found"
     rounds = [[seconds(partial(*case)) / len(case[1]) for case in cases.values()] for _ in range(ROUNDS)]
     for name, each in zip(cases, np.median(rounds, axis=0), strict=True):
         print(f"{name}: {each * 1000:.2f} ms, {1 / each:.0f} a second")

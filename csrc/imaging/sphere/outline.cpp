@@ -23,6 +23,7 @@ constexpr float kVotePull = 0.01f;
 constexpr float kFitPull = 2.0f;
 constexpr float kStretchCost = 0.01f;
 constexpr float kVoteWidth = 1.2f;
+constexpr float kClear = 0.7f;
 constexpr int kRadii = 16;  // Tried at once by the vote.
 
 // Departures from the guess, in pixels: x, y, radius, stretch.
@@ -218,11 +219,19 @@ Outline refine(const Picture& picture, const Guess& guess, const Pass& pass) {
           std::max(guess.radius + shift[2], guess.radius / 2), support};
 }
 
+Outline fit_from(const Picture& picture, const Guess& guess, double radius) {
+  const Outline rough = refine(picture, {guess.x, guess.y, radius, guess.shape, guess.max_stretch}, kWide);
+  return refine(picture, {rough.x, rough.y, rough.radius, guess.shape, guess.max_stretch}, kNarrow);
+}
+
 }  // namespace
 
 Outline fit_outline(const Picture& picture, const Guess& guess) {
-  const Outline rough = refine(picture, guess, kWide);
-  return refine(picture, {rough.x, rough.y, rough.radius, guess.shape, guess.max_stretch}, kNarrow);
+  const Outline first = fit_from(picture, guess, guess.radius);
+  if (first.support > kClear) return first;
+  // A mirror's rim is faint, so a guess often hugs the opening's collar or a ring of reflections.
+  const Outline wider = fit_from(picture, guess, 1.2 * guess.radius);
+  return wider.support > first.support + 0.02 ? wider : first;
 }
 
 }  // namespace edge::sphere

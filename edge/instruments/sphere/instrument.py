@@ -20,6 +20,7 @@ from edge.vision.calibration import Camera
 from edge.vision.units import length_mm
 
 _ROUND = np.eye(2)
+_SMALL_RADIUS_PX = 8
 _CORNER_STRETCH = 0.1
 """The most that an unknown lens is taken to stretch a sphere in a corner, where it looks 35 degrees aside."""
 
@@ -29,7 +30,7 @@ class SphereFinding(Finding, kw_only=True):
 
     radius_px: float
     rim_seen: float
-    """How much of the outline showed as an edge, from 0 to 1. The centre is only as good as this."""
+    """How much of the outline showed as an edge, from 0 to 1. Where it is low, doubt the circle."""
     azimuth_deg: float | None = None
     """To the right of the optical axis."""
     elevation_deg: float | None = None
@@ -94,6 +95,8 @@ class Sphere(CameraInstrument):
         x, y, radius, rim_seen = _sphere.fit_outline(
             image, seen.x, seen.y, seen.radius, shape.ravel().tolist(), stretch
         )
+        if seen.radius < _SMALL_RADIUS_PX:  # So few edge pixels are no surer than the network.
+            x, y, radius = (x + seen.x) / 2, (y + seen.y) / 2, (radius + seen.radius) / 2
         across, down = (radius * math.hypot(*row) for row in shape.tolist())
         finding = SphereFinding(
             x=round(x, 3),

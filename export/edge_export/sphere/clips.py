@@ -28,8 +28,7 @@ def clip(
     for circle in decoys:
         draw_decoy(rng, desk, room, circle)
     ball = np.array([500.0, 80, radius])
-    if with_ball:
-        draw_ball(rng, desk, room, ball, has_opening=False)
+    draw_ball(rng, desk if with_ball else desk.copy(), room, ball, has_opening=False)
     # The same draws in every frame keep the reflector, the post and the camera as they are.
     seed = int(rng.integers(1 << 32))
     for share in np.linspace(0, 1, frames):
