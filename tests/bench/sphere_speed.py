@@ -77,9 +77,8 @@ def main():
         print(f"{name}: {each * 1000:.2f} ms, {1 / each:.0f} a second")
     start = command_seconds(one[:1], model)
     frames = cases["tracking one sphere"][1] * 3
-    print(
-        f"the command: {start:.2f} s for one frame, then {len(frames) / (command_seconds(frames, model) - start):.0f} a second"
-    )
+    rate = len(frames) / (command_seconds(frames, model) - start)
+    print(f"the command: {start:.2f} s for one frame, then {rate:.0f} a second")
 
 
 if __name__ == "__main__":
