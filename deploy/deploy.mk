@@ -17,8 +17,8 @@ hil: $(VENV)/.dev $(HIL_BUNDLE)
 	printf '%s\n' $(TARGET) | xargs -P 0 -I {} sh -c 'EDGE_TARGET={} EDGE_BUNDLE=$(HIL_BUNDLE) \
 		$(BIN)/pytest -q -p no:cacheprovider tests/hil/on_board.py --junitxml=out/hil-$$(echo {} | tr -s :/@ -).xml'
 
-hil-loopback: $(VENV)/.dev dist/edgegauge-pios.tar
-	EDGE_TARGET=loopback $(BIN)/pytest -q tests/hil/on_board.py --junitxml=out/hil-loopback.xml
+hil-loopback: $(VENV)/.dev $(HIL_BUNDLE)
+	EDGE_TARGET=loopback EDGE_BUNDLE=$(HIL_BUNDLE) $(BIN)/pytest -q tests/hil/on_board.py --junitxml=out/hil-loopback.xml
 
 vm-test: $(VENV)/.dev dist/edgegauge-pios.tar
 	$(BIN)/pytest -q -s tests/hil/in_vm.py --junitxml=out/vm.xml

@@ -25,7 +25,6 @@ from edge.service.gauges import instrument_class, typed_settings
 SAMPLES = Path(__file__).parents[1] / "samples"
 _REFERENCE = "scalar"
 _TRIAL_SIDE = 64
-_LEAST_FOUND, _MOST_EXTRA = 0.66, 0.2  # Loose, since a model tuned to one site must pass too.
 _ARM_CORES = {"d03": "A53", "d07": "A57", "d08": "A72", "d0b": "A76", "d41": "A78", "d42": "A78AE"}
 
 
@@ -36,6 +35,8 @@ class Truth(msgspec.Struct):
     tolerance_px: float
     points: list[tuple[float, float]]
     settings: dict[str, Any] = {}
+    leeway: float = 0.2
+    """The share of the points that may be missed. As many findings, or two, may be extra."""
 
 
 class Check(msgspec.Struct):
@@ -116,5 +117,5 @@ def judge(truth: Truth, seen: list[tuple[float, float]]) -> tuple[bool, str]:
     offsets = np.reshape(truth.points, (-1, 1, 2)) - np.reshape(seen, (1, -1, 2))
     found = min(int((np.linalg.norm(offsets, axis=2) <= truth.tolerance_px).any(axis=1).sum()), len(seen))
     known, extra = len(truth.points), len(seen) - found
-    passed = found >= max(_LEAST_FOUND * known, 1) and extra <= max(2, _MOST_EXTRA * known)
+    passed = known - found <= truth.leeway * known and extra <= max(2, truth.leeway * known)
     return passed, f"{found} of {known} found within {truth.tolerance_px:g} px, and {extra} more"

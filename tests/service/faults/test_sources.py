@@ -4,8 +4,9 @@ import os
 import random
 import signal
 import subprocess
-import threading
+import time
 from contextlib import suppress
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -42,7 +43,7 @@ def test_a_sonar_stalls_closes_and_sends_rubbish_while_a_folder_is_unaffected(pr
         with suppress(OSError):
             while True:
                 line.sendall(random.Random(0).randbytes(100_000))
-                threading.Event().wait(0.05)
+                time.sleep(0.05)
 
     faults = {
         "no pings are coming": lambda line: None,
@@ -115,12 +116,15 @@ def test_an_rtsp_camera_stalls_closes_and_returns_at_another_size(processes, tmp
     )
     assert until(lambda: seen_after(0))[0]["findings"][0]["range_m"] > 0
 
+    until(lambda: service.status()["healthy"])
     server.send_signal(signal.SIGSTOP)
-    until(lambda: service.events("no frames are coming"))
-    count = len(service.records())
+    stalled_s = time.monotonic()
+    until(lambda: "no frames are coming" in (service.source("a")["fault"] or ""))
+    count, back_s = len(service.records()), time.monotonic()
     server.send_signal(signal.SIGCONT)
     until(lambda: seen_after(count))
-    assert "no frames are coming" in service.gaps()[0]["reason"]
+    print(f"reported after {back_s - stalled_s:.1f} s, running after {time.monotonic() - back_s:.1f} s")
+    assert "no frames are coming" in until(service.gaps)[-1]["reason"]
 
     player.kill()
     until(lambda: "cannot be opened" in (service.source("a")["fault"] or ""))
@@ -132,7 +136,7 @@ def test_an_rtsp_camera_stalls_closes_and_returns_at_another_size(processes, tmp
     )
     assert record["findings"][0]["range_m"] is None and record["findings"][0]["azimuth_deg"] is None
 
-    commands = b"".join(open(f"/proc/{pid}/cmdline", "rb").read() for pid in service.pids())  # noqa: SIM115, PTH123
+    commands = b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in service.pids())
     service.stop()
     kept = b"".join(path.read_bytes() for path in [service.log, *service.state.glob("journal*")])
     assert b"127.0.0.1" in kept and PASSWORD.encode() not in shown + commands + kept
