@@ -19,6 +19,7 @@ from edge.records import Array, Box, Contact, Image
 
 BOX_MARGIN_M = 0.25
 """The network is taught boxes this much larger than the echo all round."""
+_WRECK_M = 8.0
 _SURROUND_CELLS = 12
 _PATCH_SAMPLES = 768
 _EPOCH = datetime.fromtimestamp(0, timezone.utc)
@@ -161,5 +162,8 @@ def seabed_contact(sighting: Sighting, history: History, navigator: Navigator) -
         stretch = 1 if ping.in_ground_range or not ground_m > 0 else min(slant_m / ground_m, 2)
         outline = highlight.outline * (stretch, 1)
         sides = cv2.minAreaRect(outline.astype(np.float32))[1]
-        contact.length_m, contact.width_m = _rounded(max(sides)), _rounded(min(sides))
+        # Only a part of a wreck may stand out from the seabed, but it is no shorter than its box.
+        along_m = (bottom - top) * CELL_M - 2 * BOX_MARGIN_M
+        contact.length_m = _rounded(max(*sides, along_m if along_m > _WRECK_M else 0))
+        contact.width_m = _rounded(min(sides))
     return contact

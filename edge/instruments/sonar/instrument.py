@@ -14,7 +14,7 @@ from edge.engine.model_folder import ModelFolder
 from edge.instruments.sonar.contacts import picture_contact
 from edge.instruments.sonar.detector import Detector
 from edge.instruments.sonar.line import Line, RowsCallback
-from edge.instruments.sonar.merging import merge
+from edge.instruments.sonar.merging import merge, without_shadow_ends
 from edge.instruments.sonar.navigation import Mounting, Navigator
 from edge.instruments.sonar.sheets import SheetCallback, Sheets
 from edge.instruments.sonar.swaths import SwathCallback, Swaths
@@ -99,7 +99,8 @@ class Sonar:
                 x0, y0, x1, y1 = np.minimum(seen.box, limits)
                 box = np.array([x0, y0, x1, y1] if seen.side else [limits[0] - x1, y0, limits[0] - x0, y1])
                 if x1 > x0 and y1 > y0:
-                    sightings.append(replace(seen, side=0, box=box))
+                    sightings.append(replace(seen, box=box))
+        sightings = [replace(seen, side=0) for seen in without_shadow_ends(sightings, levels)]
         for sighting in sorted(merge(sightings), key=lambda s: s.box[1] + s.box[3]):
             sighting.box = sighting.box * np.tile(grey.shape[::-1], 2) / limits
             record.findings.append(picture_contact(sighting, grey))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
+from edge._imaging import SEABED_LEVEL
 from edge.instruments.sonar.detector import Sighting
-from edge.records import Array
+from edge.records import Array, Image
 from edge.vision.boxes import areas, intersections
 
 _LONGEST_CELLS = 1500  # a pipeline is reported in lengths, or nothing after it would ever be final
@@ -16,6 +18,8 @@ _ALIKE_AREA = 0.3
 _TRUSTED_SHARE = 0.5
 _SWALLOWING_SHARE = 0.7
 _DEBRIS_MARGIN = 0.08
+_LONGEST_SHADOW_CELLS = 200
+_SHADOW_LEVEL = 0.6 * SEABED_LEVEL
 
 
 def merge(sightings: list[Sighting]) -> list[Sighting]:
@@ -32,6 +36,20 @@ def merge(sightings: list[Sighting]) -> list[Sighting]:
             kept.append(small)
         boxes[index] = _with_debris(joined)
     return kept
+
+
+def without_shadow_ends(sightings: list[Sighting], levels: Image) -> list[Sighting]:
+    """Read the wrong way round, the seabed beyond a shadow's end passes for what casts it.
+
+    The boxes are in the picture's `levels`, and `side` is 1 for those that were read from left to right.
+    """
+    doubles = set()
+    for left, right in product(*([s for s in sightings if s.side == side] for side in (1, 0))):
+        top, bottom = int(max(left.box[1], right.box[1])), int(min(left.box[3], right.box[3]))
+        if bottom > top and left.box[2] <= right.box[0] < left.box[2] + _LONGEST_SHADOW_CELLS:
+            if levels[(top + bottom) // 2, int(left.box[2]) : int(right.box[0]) + 1].mean() < _SHADOW_LEVEL:
+                doubles.add(id(min(left, right, key=lambda sighting: sighting.score)))
+    return [sighting for sighting in sightings if id(sighting) not in doubles]
 
 
 def _with_debris(sighting: Sighting) -> Array:
