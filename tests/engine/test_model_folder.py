@@ -30,7 +30,8 @@ def test_a_copy_is_the_same_model_until_a_setting_changes(folder):
     [
         ({"format": 2, "preset": 7}, "newer EdgeGauge"),
         ({"instrument": "plate"}, "for plate, not for sonar"),
-        ({"sha256": {}}, "int8.onnx is damaged"),
+        ({"sha256": {}}, "has no int8.onnx"),
+        ({"sha256": {"int8.onnx": "0" * 64}}, "int8.onnx is damaged"),
         ({"settings": {"min_score": 0.5}}, "wrong settings.*anchors"),
         ({"settings": {"min_score": 0.5, "anchors": [[[4, 4]]]}}, "do not fit"),
         ({"preset": None}, "card.json is damaged"),
