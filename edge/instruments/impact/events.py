@@ -13,12 +13,12 @@ import msgspec
 import numpy as np
 
 from edge.instruments.impact.changes import Change, ChangeWatch
-from edge.instruments.impact.extents import holds, meet, shifted, size_of
+from edge.instruments.impact.extents import Point, holds, meet, shifted, size_of
 from edge.instruments.impact.findings import Evidence, ImpactRecord
 from edge.instruments.impact.shots import Shot
 from edge.instruments.impact.sight import Sighting
 from edge.instruments.impact.stills import measured
-from edge.instruments.impact.tracks import Track
+from edge.instruments.impact.tracks import Track, score_needed
 from edge.instruments.impact.views import SIDE, Window
 from edge.instruments.impact.zones import Zones
 from edge.records import Frame, Record
@@ -47,6 +47,7 @@ class Events:
         self._held: deque[Shot] = deque()
         self._lead_in: deque[Frame] = deque(maxlen=LEAD_IN_FRAMES if on_event else 0)
         self._keys: deque[Shot] = deque(maxlen=2)
+        self._shifts: deque[Point] = deque(maxlen=HELD_FRAMES + 1)
         self._tracks: list[Track] = []
         self._shots = self._events = 0
 
@@ -70,6 +71,7 @@ class Events:
         self._watch = self._watch or ChangeWatch(shot.frame.image, self._zones)
         changes = self._watch.changes(shot.frame.image)
         shot.shift = self._watch.shift_px
+        self._shifts.append(shot.shift)
         if self._watch.is_lost:
             degrade(shot.record, "the view has changed so much that the camera's shift is unknown")
         else:
@@ -130,7 +132,7 @@ class Events:
                 self._begin(Track(shot, seen, earlier, is_flash_in_smoke=False))
 
     def _began_clearly(self, track: Track) -> bool:
-        return track.is_flash_in_smoke or track.first_seen.plume.score >= (1 + self._min_score) / 2
+        return track.is_flash_in_smoke or track.scores[0] >= score_needed(track.first_seen, self._min_score)
 
     def _begin(self, track: Track) -> None:
         if len(self._tracks) < _MOST_TRACKS:
@@ -145,7 +147,7 @@ class Events:
         box = shot.at_home(flame.extent)
         around = [track for track in self._tracks if track.covers(box)]
         return (
-            flame.plume.score >= self._min_score
+            flame.plume.score >= score_needed(flame, self._min_score)
             and any(change.is_sudden and meet(change.box, box) for change in changes)
             and any(track.is_event for track in around)
             and not any(track.is_burning_at(box, shot) for track in around)
@@ -211,6 +213,6 @@ class Events:
         """The oldest held frame is displaced, and those after it stay so. Shake comes back."""
         if math.hypot(*self._held[0].shift) < _BUMP_PX:
             return False
-        shifts = [shot.shift for shot in self._held if shot.record.shift_px is not None] or [(0.0, 0.0)]
+        shifts = self._shifts
         usual = median(x for x, _ in shifts), median(y for _, y in shifts)
         return math.hypot(*usual) >= _BUMP_PX + 2 * median(math.dist(shift, usual) for shift in shifts)

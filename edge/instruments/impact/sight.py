@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from edge._impact import patches
-from edge.instruments.impact.extents import grown, holds
+from edge.instruments.impact.extents import grown, holds, size_of
 from edge.instruments.impact.findings import Plume
 from edge.instruments.impact.views import SIDE, Window, as_view, exposure_ratio, network_input, strongest
 from edge.records import Array, Box, Image
@@ -18,7 +18,7 @@ from edge.records import Array, Box, Image
 if TYPE_CHECKING:
     from edge.engine.network import Network
 
-_THRESHOLD = 127
+_THRESHOLD, _HINT_LEVEL = 127, 24
 SPECK_AREA, GAP = 12, 12
 """In pixels of the network's view."""
 SMOKE_DOMINATES = 6
@@ -80,14 +80,21 @@ class Sight:
         size = max(round(window.width * zoom), 1), max(round(window.height * zoom), 1)
         self._scale = window.width / size[0], window.height / size[1]
         self._gap = round(GAP * max(size) / SIDE)
-        self._speck_area = max(round(SPECK_AREA * size[0] * size[1] / SIDE**2), 2)
+        speck_area = max(round(SPECK_AREA * size[0] * size[1] / SIDE**2), 2)
         levels = (logits * _STEPS_A_LOGIT + 128.5).clip(0, 255).astype(np.uint8)
         self.flame, smoke = (cv2.LUT(cv2.resize(level, size), _SIGMOID) for level in levels)
         self.soft: Array = cv2.add(self.flame, smoke)
-        self.flames = self._sightings(self.flame, "flame")
+        self.flames = self._sightings(self.flame, "flame", _THRESHOLD, speck_area)
         self.plumes = [
-            part for whole in self._sightings(self.soft, "smoke") for part in self._as_labelled(whole)
+            part
+            for whole in self._sightings(self.soft, "smoke", _THRESHOLD, speck_area)
+            for part in self._as_labelled(whole)
         ]
+
+    def hints(self) -> list[Sighting]:
+        """Spots too small and faint to be plumes at this scale, which a closer look may show to be."""
+        spots = self._sightings(self.soft, "smoke", _HINT_LEVEL, 1)
+        return [spot for spot in spots if size_of(spot.extent) < self.window.side / 8]
 
     def _as_labelled(self, whole: Sighting) -> list[Sighting]:
         """The paper's rule: flame alone where flame dominates, with the smoke where smoke does."""
@@ -96,12 +103,10 @@ class Sight:
             return [whole]
         return [Sighting(flame.plume, whole.extent, self, self.flame) for flame in flames]
 
-    def _sightings(self, soft: Array, label: str) -> list[Sighting]:
+    def _sightings(self, soft: Array, label: str, threshold: int, speck_area: int) -> list[Sighting]:
         found = []
         (across, down), (left, top) = self._scale, self.window[:2]
-        for (x0, y0, x1, y1), area, mean, peak, turned in patches(
-            soft, _THRESHOLD, self._speck_area, self._gap
-        ):
+        for (x0, y0, x1, y1), area, mean, peak, turned in patches(soft, threshold, speck_area, self._gap):
             box = (
                 round(left + x0 * across, 1),
                 round(top + y0 * down, 1),

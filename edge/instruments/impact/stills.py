@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from edge.instruments.impact.extents import grown, holds, meet, size_of
 from edge.instruments.impact.sight import Sight, Sighting
-from edge.instruments.impact.views import Window
+from edge.instruments.impact.views import SIDE, Window
 from edge.records import Box
 
 Look = Callable[[Window], Sight]
@@ -16,23 +16,26 @@ _FINEST_TILE = 640
 _TILE_STEP = 4
 _CLOSER = 0.6
 """A crop is worth a look of its own if it is this much smaller than the view."""
-_MOST_CANDIDATES = 64
+_MOST_CANDIDATES, _MOST_HINTS = 64, 12
 
 
 def search(look: Look, shape: tuple[int, ...]) -> list[Sighting]:
     """Every plume, whatever its score, largest first."""
+    candidates, hints = [], []
+    for index, sight in enumerate(map(look, _views(shape))):
+        # What is large in a tile shows in a coarser view too, and with its surroundings.
+        candidates += [
+            seen for seen in sight.plumes if not index or size_of(seen.plume.box) < sight.window.side / 2
+        ]
+        hints += sight.hints() if _CLOSER * sight.window.side >= SIDE else []
     found: list[Sighting] = []
     tried: list[Box] = []
-    candidates = sorted(_candidates(look, shape), key=lambda seen: -seen.plume.score)[:_MOST_CANDIDATES]
-    for candidate in sorted(candidates, key=lambda seen: -seen.plume.area_px):
-        box = candidate.plume.box
-        if any(holds(known, box) for known in tried):
+    for candidate in _best(candidates, _MOST_CANDIDATES) + _best(hints, _MOST_HINTS):
+        if any(holds(known, candidate.plume.box) for known in tried):
             continue
-        fresh = [
-            seen for seen in measured(look, candidate, shape) if not any(_is_same(seen, old) for old in found)
-        ]
-        found += fresh
-        tried += [grown(seen.plume.box, 2) for seen in fresh]
+        closer = measured(look, candidate, shape)
+        found += [seen for seen in closer if not any(_is_same(seen, old) for old in found)]
+        tried += [grown(seen.plume.box, 2) for seen in closer]
     return sorted(found, key=lambda seen: -seen.plume.area_px)
 
 
@@ -40,7 +43,8 @@ def measured(look: Look, candidate: Sighting, shape: tuple[int, ...]) -> list[Si
     """What a crop shows in a candidate's place, at full resolution if the plume fits it so."""
     box, before = candidate.plume.box, candidate.sight.window
     window = Window.around(box, shape)
-    if window.side > _CLOSER * before.side and holds(before.inside(shape, 0.02), box):
+    is_near_enough = window.side > _CLOSER * before.side and holds(before.inside(shape, 0.02), box)
+    if is_near_enough and any(candidate is seen for seen in candidate.sight.plumes):
         return [candidate]
     closer = [seen for seen in look(window).plumes if meet(seen.plume.box, box)]
     if all(holds(window.inside(shape, 0.02), seen.plume.box) for seen in closer):
@@ -48,15 +52,20 @@ def measured(look: Look, candidate: Sighting, shape: tuple[int, ...]) -> list[Si
     return [seen for seen in look(Window.around(window.box, shape)).plumes if meet(seen.plume.box, box)]
 
 
-def _candidates(look: Look, shape: tuple[int, ...]) -> Iterator[Sighting]:
+def _views(shape: tuple[int, ...]) -> Iterator[Window]:
     whole = Window(0, 0, shape[1], shape[0])
-    yield from look(whole).plumes
+    yield whole
     side = _FINEST_TILE
     while side * 1.25 < whole.side:
-        for tile in whole.tiles(side):
-            # What is larger shows in a coarser view, and with its surroundings.
-            yield from (seen for seen in look(tile).plumes if size_of(seen.plume.box) < side / 2)
+        yield from whole.tiles(side)
         side *= _TILE_STEP
+
+
+def _best(sightings: list[Sighting], most: int) -> list[Sighting]:
+    """Those that score best, largest first."""
+    return sorted(
+        sorted(sightings, key=lambda seen: -seen.plume.score)[:most], key=lambda seen: -seen.plume.area_px
+    )
 
 
 def _is_same(new: Sighting, old: Sighting) -> bool:

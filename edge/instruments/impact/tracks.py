@@ -57,8 +57,7 @@ class Track:
 
     def is_proven(self, min_score: float) -> bool:
         """Flame must flicker, as lamps do not. Smoke must grow alone on the ground, as clouds do not."""
-        # Change from frame to frame adds to the network's belief, so more is asked than of a still.
-        if len(self.scores) < 2 or max(self.scores) < (1 + min_score) / 2:
+        if len(self.scores) < 2 or max(self.scores) < score_needed(self.first_seen, min_score):
             return False
         first, latest = self.first_seen.plume, self._latest.plume
         # A vehicle leaves the place where it was first seen, and seems to grow while it enters the view.
@@ -123,6 +122,11 @@ class Track:
             is_known = self._fire and not self._fire[1].is_older(shot, *_FIRE_OUT)
             if meet(flame.extent, seen.extent):
                 self._fire = union(box, self._fire[0]) if self._fire and is_known else box, shot
+
+
+def score_needed(seen: Sighting, min_score: float) -> float:
+    """Change from frame to frame raises the score of smoke, and can only lower that of flame."""
+    return min_score + (1 - min_score) / 3 * (-1 if seen.plume.label == "flame" else 1)
 
 
 def _with_margin(box: Box) -> Box:

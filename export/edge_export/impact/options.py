@@ -43,7 +43,7 @@ class Options(msgspec.Struct, forbid_unknown_fields=True):
     """A model folder, or "shipped"."""
     small_share: float = 0.0
     """Of the batches that are half as wide and high."""
-    test_films: int = 40
+    test_films: int = 24
 
     @classmethod
     def of(cls, recipe: Recipe) -> Options:
