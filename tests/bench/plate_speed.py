@@ -17,7 +17,7 @@ def draw(folder):
 
     from edge_export.plate.scenes import simulate
 
-    shot = simulate(np.random.default_rng(0))
+    shot = simulate(np.random.default_rng([7_000_001, 0]))
     for name in ("before", "after"):
         cv2.imwrite(str(folder / f"{name}.jpg"), getattr(shot, name), [cv2.IMWRITE_JPEG_QUALITY, 90])
     shot.camera.write(folder / "camera.yml")

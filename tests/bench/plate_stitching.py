@@ -1,7 +1,7 @@
 """Our stitching against supervision's InferenceSlicer: python tests/bench/plate_stitching.py [HOLES ...]
 
-Needs `pip install supervision`. Both get the same network, tile size, overlap and decoding, and neither
-takes a second look. The network's own time is taken off. The slicer suppresses in each tile first, without
+Needs `pip install supervision`. Both get the same network, tile size, overlap and decoding.
+The network's own time is taken off. The slicer suppresses in each tile first, without
 which its table of all pairs does not fit in memory.
 """
 
@@ -44,7 +44,6 @@ def main(counts):
     folder = ModelFolder.open("plate")
     settings, detector = folder.settings(ours.DetectorSettings), ours.Detector(folder, None, 1, None)
     detector.network = network = Timed(detector.network)
-    detector._look_again = lambda *_: []
 
     def on_tile(tile):
         boxes, scores, _ = ours.proposals(

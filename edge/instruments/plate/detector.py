@@ -35,8 +35,8 @@ Attention = Literal["cbam", "se", "none"]
 
 _LEVELS_A_LOGIT = 16
 _ANCHOR_PX = 1024
-_DOUBT = 0.13
-"""A mark that scores within this of the least score is looked at again."""
+_FLOOR_SHARE = 0.75
+"""Of the least score. A mark that weak is not reported, but shows that a later one is not new."""
 
 _Size = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 
@@ -89,16 +89,9 @@ class Detector:
         settings = folder.settings(DetectorSettings)
         self.labels, self.min_score = settings.labels, min_score or settings.min_score
         self._anchors, self._tile_px = settings.anchors, tile_px
-        self._doubtful = settings.min_score - _DOUBT, settings.min_score + _DOUBT
         self._crater_score = settings.min_score
-        self._floor = max(min(self.min_score, self._doubtful[0]), 0.01)
-        self.network = folder.network(backend, threads)
-        outputs = self.network.run(np.zeros((1, GRAIN_PX, GRAIN_PX, 3), np.uint8))
-        if [output.shape[1:-2] for output in outputs] != [
-            (4,),
-            *[(1,), (1 + len(self.labels),), (4,)] * len(STRIDES),
-        ]:
-            raise ModelError(f"{folder.path}: the graph's outputs do not fit the card's labels")
+        self._floor = min(self.min_score, _FLOOR_SHARE * settings.min_score)
+        self.network, self._path = folder.network(backend, threads), folder.path
 
     def look(self, image: Image, region: Rectangle) -> Sight:
         region = _anchored(image, region)
@@ -108,6 +101,7 @@ class Detector:
         seen = []
         for tile in plan:
             outputs = self.network.run(as_bgr8(cut_out(image, tile.bounds))[None])
+            self._check(outputs)
             boxes, scores, shares = proposals(outputs, self._anchors, self._floor)
             seen.append((boxes + tile.bounds[:2] * 2, np.tile(tile.core, (len(boxes), 1)), scores, shares))
             _paste(opening, outputs[0][0], tile, left, top)
@@ -115,22 +109,12 @@ class Detector:
         boxes, scores, shares = _plate.stitch(
             boxes.clip(0, image.shape[1::-1] * 2), cores, scores, shares, self._crater_score
         )
-        for index in np.flatnonzero((scores >= self._doubtful[0]) & (scores < self._doubtful[1])):
-            scores[index] = np.mean([scores[index], *self._look_again(image, boxes[index])])
         return Sight(Detections(boxes, scores, shares.argmax(axis=1)), opening, (left, top))
 
-    def _look_again(self, image: Image, box: Array) -> list[float]:
-        """A mark's scores when it is centred and mirrored, which do not depend on where the tiles fell."""
-        size = box[2:] - box[:2]
-        half = min(GRAIN_PX * (1 + int(size.max() / 80)), 4 * GRAIN_PX)
-        x, y = np.round((box[:2] + box[2:]) / 2).astype(int).tolist()
-        patch = as_bgr8(cut_out(image, (x - half, y - half, x + half, y + half)))
-        best = []
-        for axis in (0, 1, -1):
-            boxes, scores, _ = proposals(self.network.run(cv2.flip(patch, axis)[None]), self._anchors, 0.05)
-            is_it = (abs((boxes[:, :2] + boxes[:, 2:]) / 2 - half) < 0.2 * size + 2).all(axis=1)
-            best.append(float(scores[is_it].max(initial=0.05)))
-        return best
+    def _check(self, outputs: Sequence[Array]) -> None:
+        wanted = [(4,), *[(1,), (1 + len(self.labels),), (4,)] * len(STRIDES)]
+        if [output.shape[1:-2] for output in outputs] != wanted:
+            raise ModelError(f"{self._path}: the graph's outputs do not fit the card's labels")
 
 
 def _anchored(image: Image, region: Rectangle) -> Rectangle:

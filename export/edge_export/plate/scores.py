@@ -53,7 +53,7 @@ def on_shots(model: Path | None, backend: str | None, plates: Iterable[Shot]) ->
         ranks = np.array([hole.score for hole in holes])
         for found, finder in tally.add(_as_true(holes, boxes), ranks, boxes).items():
             hole, index = holes[finder], true[found]
-            told_apart.append(hole.existing == shot.truth.existing[index])
+            told_apart.append(hole.existing == bool(shot.truth.existing[index]))
             place = (math.inf, 0) if hole.x_mm is None or hole.y_mm is None else (hole.x_mm, hole.y_mm)
             errors_mm.append(math.dist(place, shot.truth.places_mm[index]))
             area_errors.append(abs((hole.area_mm2 or 0) / shot.truth.areas_mm2[index] - 1))
