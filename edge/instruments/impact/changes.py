@@ -88,7 +88,7 @@ class ChangeWatch:
         """Edges flicker with the least tremor."""
         contrast = cv2.morphologyEx(self._reference, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         tolerance = cv2.convertScaleAbs(strongest(contrast), alpha=0.25)
-        tolerance[[0, -1]] = tolerance[:, [0, -1]] = 255  # Blurring makes up a part of these cells.
+        tolerance[:2] = tolerance[-2:] = tolerance[:, :2] = tolerance[:, -2:] = 255  # Partly made up.
         return tolerance
 
     def _excess(self, thumbnail: Array) -> Array:

@@ -63,7 +63,7 @@ class Impact(CameraInstrument):
     def _search(self, frame: Frame, record: Record) -> list[Sighting]:
         if record.status == "unusable":
             return []
-        found = search(partial(Sight, self._network, frame.image), frame.image.shape)
+        found = search(partial(Sight, self._network, frame.image), frame.image.shape, self._min_score)
         found = [seen for seen in found if self._zones.allow(seen.plume.x, seen.plume.y)]
         record.findings += [seen.plume for seen in found if seen.plume.score >= self._min_score]
         return found

@@ -24,6 +24,7 @@ SPECK_AREA, GAP = 12, 12
 SMOKE_DOMINATES = 6
 """Smoke is a part of the plume once it covers this many times the flame's area."""
 _NOVELTY_WEIGHT, _LEAST_NOVELTY, _MOST_NOVELTY = 3.0, 3.0, (0.0, 5.0)
+_GLINT_SIDE, _GLINT_RED, _GLINT_EXCESS = 41, 220, 40
 _AROUND = 20
 _STEPS_A_LOGIT = 16
 _SIGMOID = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / _STEPS_A_LOGIT))).astype(np.uint8)
@@ -71,6 +72,7 @@ class Sight:
     def __init__(self, network: Network, image: Image, window: Window, earlier: Image | None = None) -> None:
         self.window = window
         view, before = as_view(image[window.pixels]), None if earlier is None else as_view(earlier)
+        self._view = view
         logits = network.run(network_input(view, before)[None])[0][0]
         self.difference = None if before is None else _difference(view, before, logits.shape[1:])
         if self.difference is not None:
@@ -95,6 +97,13 @@ class Sight:
         """Spots too small and faint to be plumes at this scale, which a closer look may show to be."""
         spots = self._sightings(self.soft, "smoke", _HINT_LEVEL, 1)
         return [spot for spot in spots if size_of(spot.extent) < self.window.side / 8]
+
+    def glints(self) -> list[Sighting]:
+        """Small bright spots. The network tells a flash from a lamp only at full resolution."""
+        red = cv2.resize(self._view[:, :, 2], self.soft.shape[::-1])
+        excess = cv2.morphologyEx(red, cv2.MORPH_TOPHAT, np.ones((_GLINT_SIDE, _GLINT_SIDE), np.uint8))
+        excess[red < _GLINT_RED] = 0
+        return self._sightings(excess, "flame", _GLINT_EXCESS, SPECK_AREA)
 
     def _as_labelled(self, whole: Sighting) -> list[Sighting]:
         """The paper's rule: flame alone where flame dominates, with the smoke where smoke does."""

@@ -19,23 +19,29 @@ _CLOSER = 0.6
 _MOST_CANDIDATES, _MOST_HINTS = 64, 12
 
 
-def search(look: Look, shape: tuple[int, ...]) -> list[Sighting]:
-    """Every plume, whatever its score, largest first."""
-    candidates, hints = [], []
+def search(look: Look, shape: tuple[int, ...], min_score: float) -> list[Sighting]:
+    """Every plume, whatever its score, largest first. One that scores too low hides no better one."""
+    candidates, hints, glints = [], [], []
     for index, sight in enumerate(map(look, _views(shape))):
         # What is large in a tile shows in a coarser view too, and with its surroundings.
         candidates += [
             seen for seen in sight.plumes if not index or size_of(seen.plume.box) < sight.window.side / 2
         ]
         hints += sight.hints() if _CLOSER * sight.window.side >= SIDE else []
+        glints += sight.glints() if index else []
     found: list[Sighting] = []
     tried: list[Box] = []
-    for candidate in _best(candidates, _MOST_CANDIDATES) + _best(hints, _MOST_HINTS):
+    for candidate in (
+        _best(candidates, _MOST_CANDIDATES) + _best(hints, _MOST_HINTS) + _best(glints, _MOST_HINTS)
+    ):
         if any(holds(known, candidate.plume.box) for known in tried):
             continue
         closer = measured(look, candidate, shape)
-        found += [seen for seen in closer if not any(_is_same(seen, old) for old in found)]
-        tried += [grown(seen.plume.box, 2) for seen in closer]
+        for seen in closer:
+            rivals = (old for old in found if old.plume.score >= min_score or seen.plume.score < min_score)
+            if not any(_is_same(seen, old) for old in rivals):
+                found.append(seen)
+        tried += [grown(seen.plume.box, 2) for seen in closer if seen.plume.score >= min_score]
     return sorted(found, key=lambda seen: -seen.plume.area_px)
 
 
