@@ -49,7 +49,7 @@ def main(folder):
     record(attentive_network(folder / "attention.onnx"), picture)
     for shipped in MODELS.glob("*/int8.onnx"):
         (declared,) = read_graph(shipped.read_bytes()).inputs
-        shape = [length or usual for length, usual in zip(declared.shape, picture.shape, strict=True)]
+        shape = [length or usual for length, usual in zip(declared.shape, (1, 64, 128, 1), strict=True)]
         record(Path(shutil.copy(shipped, folder / f"{shipped.parent.name}.onnx")), np.resize(picture, shape))
 
 
