@@ -46,9 +46,10 @@ def without_shadow_ends(sightings: list[Sighting], levels: Image) -> list[Sighti
     doubles = set()
     for left, right in product(*([s for s in sightings if s.side == side] for side in (1, 0))):
         top, bottom = int(max(left.box[1], right.box[1])), int(min(left.box[3], right.box[3]))
-        if bottom > top and left.box[2] <= right.box[0] < left.box[2] + _LONGEST_SHADOW_CELLS:
-            if levels[(top + bottom) // 2, int(left.box[2]) : int(right.box[0]) + 1].mean() < _SHADOW_LEVEL:
-                doubles.add(id(min(left, right, key=lambda sighting: sighting.score)))
+        between = levels[top:bottom, int(left.box[2]) : int(right.box[0]) + 1]
+        is_shadow = between.size and between[len(between) // 2].mean() < _SHADOW_LEVEL
+        if is_shadow and between.shape[1] <= _LONGEST_SHADOW_CELLS:
+            doubles.add(id(min(left, right, key=lambda sighting: sighting.score)))
     return [sighting for sighting in sightings if id(sighting) not in doubles]
 
 
