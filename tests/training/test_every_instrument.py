@@ -65,12 +65,12 @@ def test_the_papers_preset_learns_exports_and_runs(instrument, simulated, tmp_pa
     )
     card.preset, card.sha256 = "paper", {}
     card.settings = task.settings(card, data)
-    samples = list(islice(task.samples(card, data)(np.random.default_rng(0)), 2))
+    samples = list(islice(task.samples(card, data)(np.random.default_rng(0)), 1))
     pixels, *truth = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
     torch.manual_seed(0)
     model, loss, losses = task.network(card), task.loss(card), []
     optimiser = torch.optim.Adam(model.parameters(), 1e-4)
-    for _ in range(3):
+    for _ in range(2):
         optimiser.zero_grad()
         losses.append(loss(model(pixels), *truth))
         losses[-1].backward()

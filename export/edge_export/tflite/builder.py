@@ -25,7 +25,8 @@ class Steps(NamedTuple):
     zero_point: int
 
     def matches(self, other: Steps) -> bool:
-        return self.zero_point == other.zero_point and abs(self.scale / other.scale - 1) < 1e-5
+        """To the last bit, as TFLite asks of the operators that keep their input's steps."""
+        return self.zero_point == other.zero_point and bool(np.float32(self.scale) == np.float32(other.scale))
 
 
 class Builder:

@@ -107,8 +107,6 @@ def _arithmetic(work: Conversion, node: NodeProto) -> int:
 def _concat(work: Conversion, node: NodeProto) -> int:
     result = work.result(node)
     parts = [work.requantised(work.values[name], work.out.steps(result)) for name in node.input]
-    for part in parts:  # They must be equal to the last bit.
-        work.out.graph.tensors[part].quantization = work.out.graph.tensors[result].quantization
     axis = NHWC_AXIS[attributes(node)["axis"]]
     return work.out.add("CONCATENATION", parts, result, "ConcatenationOptions", axis=axis)
 
