@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from copy import deepcopy
 
 import pytest
 
@@ -94,10 +95,12 @@ def test_a_graph_that_is_not_the_networks_is_refused(edge, simulated, copy, monk
     write_float = publishing.quantise.write_float
 
     def write_another(model, *rest):
-        write_float(type(model)("edge").eval(), *rest)
+        another = deepcopy(model)
+        another.head.geometry[1].bias.data += 0.1
+        write_float(another, *rest)
 
     monkeypatch.setattr(publishing.quantise, "write_float", write_another)
-    assert "is not PyTorch's" in edge("export", copy, "--data", simulated("sonar"), status=1).stderr
+    assert "output 3 of float.onnx" in edge("export", copy, "--data", simulated("sonar"), status=1).stderr
 
 
 def test_wrong_calls_are_named(edge, train, tmp_path):
