@@ -172,7 +172,11 @@ def test_four_cameras_with_events_at_the_same_moment(processes, tmp_path, event_
         pipe.close()
     until(lambda: len(service.records()) == 4 * len(event_frames))
     service.stop()
-    assert expected and [events(service.records(name)) for name in names] == [expected] * 4
+    # How far back a frame is compared depends on the clock, which here is that of arrival.
+    nearly = [
+        (frame, pytest.approx(x, abs=2), pytest.approx(y, abs=2), label) for frame, x, y, label in expected
+    ]
+    assert expected and [events(service.records(name)) for name in names] == [nearly] * 4
     assert len(list(service.state.rglob("*.jpg"))) == 4 * len({event[0] for event in expected})
 
 
