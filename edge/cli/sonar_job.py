@@ -35,8 +35,9 @@ _RECORDING_COLUMNS = (
     Column("high m", "height_m", 6, ".1f"),
     Column("interior", "interior", 8),
     Column("score", "score", 5, ".2f"),
+    Column("label", "label", 8),
 )
-_PICTURE_COLUMNS = (Column("x", "x", 7, ".1f"), Column("y", "y", 7, ".1f"), *_RECORDING_COLUMNS[-2:])
+_PICTURE_COLUMNS = (Column("x", "x", 7, ".1f"), Column("y", "y", 7, ".1f"), *_RECORDING_COLUMNS[-3:])
 
 
 class SonarJob:
