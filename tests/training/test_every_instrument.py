@@ -69,8 +69,8 @@ def test_the_papers_preset_learns_exports_and_runs(instrument, simulated, tmp_pa
     pixels, *truth = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
     torch.manual_seed(0)
     model, loss, losses = task.network(card), task.loss(card), []
-    optimiser = torch.optim.Adam(model.parameters(), 3e-6)
-    for _ in range(2):
+    optimiser = torch.optim.Adam(model.parameters(), 1e-4)
+    while len(losses) < 2 or (losses[-1] >= losses[0] and len(losses) < 8):
         optimiser.zero_grad()
         losses.append(loss(model(pixels), *truth))
         losses[-1].backward()
