@@ -23,27 +23,33 @@ def write_report(folder: Path, runs: Sequence[Path]) -> Path:
     """`runs` are folders of results, within `folder`."""
     sections = list(map(read_section, runs))
     identity = hashlib.sha256(msgspec.json.encode(sections)).hexdigest()[:16]
-    room = _PICTURE_BYTES
-    for section, run in zip(sections, runs, strict=True):
-        room = _hold_pictures(section, run, folder, room)
+    held = _choose_pictures(sections, runs, folder)
     parts = resources.files(__name__)
     # Only "<" could end the script element that holds the users' text.
     data = msgspec.json.encode({"identity": identity, "sections": sections}).replace(b"<", rb"\u003c")
     code = "".join((parts / name).read_text("utf-8") for name in ("viewer.js", "track.js", "report.js"))
-    page = Template((parts / "page.html").read_text("utf-8"))
-    text = page.substitute(style=(parts / "report.css").read_text("utf-8"), data=data.decode(), code=code)
-    (folder / REPORT).write_text(text, "utf-8")
+    texts = {"style": (parts / "report.css").read_text("utf-8"), "data": data.decode(), "code": code}
+    head, tail = (parts / "page.html").read_text("utf-8").split("$pictures")
+    with (folder / REPORT).open("wb") as file:
+        file.write(Template(head).substitute(texts).encode())
+        for path in held:  # One at a time, to spare memory.
+            file.write(b'<script type="text/plain">%b</script>\n' % base64.b64encode(path.read_bytes()))
+        file.write(Template(tail).substitute(texts).encode())
     return folder / REPORT
 
 
-def _hold_pictures(section: Section, run: Path, folder: Path, room: int) -> int:
-    """Those that show a finding come first. Return the room that is left."""
-    shown = {row.view for row in section.rows}
-    for index in sorted(range(len(section.views)), key=lambda index: index not in shown):
-        view = section.views[index]
-        path = run / view.name
-        if (size := path.stat().st_size) <= room:
-            view.content, room = base64.b64encode(path.read_bytes()).decode(), room - size
-        else:
-            view.link = quote(path.relative_to(folder).as_posix())
-    return room
+def _choose_pictures(sections: Sequence[Section], runs: Sequence[Path], folder: Path) -> list[Path]:
+    """Return those to hold, and link the rest. Those that show a finding come first."""
+    held: list[Path] = []
+    room = _PICTURE_BYTES
+    for section, run in zip(sections, runs, strict=True):
+        shown = {row.view for row in section.rows}
+        for index in sorted(range(len(section.views)), key=lambda index: index not in shown):
+            view = section.views[index]
+            path = run / view.name
+            if (size := path.stat().st_size) <= room:
+                view.held_as, room = len(held), room - size
+                held.append(path)
+            else:
+                view.link = quote(path.relative_to(folder).as_posix())
+    return held

@@ -29,7 +29,8 @@ class _Record(msgspec.Struct):
 
 class View(msgspec.Struct, omit_defaults=True):
     name: str
-    content: str | None = None
+    held_as: int | None = None
+    """Its place among the pictures that the page holds."""
     link: str | None = None
 
 

@@ -1,9 +1,11 @@
 "use strict";
 
+const heldPictures = document.querySelectorAll('script[type="text/plain"]');
+
 // Made once for each picture: a data address would be parsed again for every snippet.
 function addressOf(view) {
   if (!view.link) {
-    const bytes = Uint8Array.from(atob(view.content), (letter) => letter.charCodeAt(0));
+    const bytes = Uint8Array.from(atob(heldPictures[view.held_as].textContent), (letter) => letter.charCodeAt(0));
     view.link = URL.createObjectURL(new Blob([bytes]));
   }
   return view.link;
