@@ -12,7 +12,7 @@ import cv2
 import msgspec
 
 from edge.cli.camera_job import CameraJob
-from edge.cli.terminal import Column
+from edge.cli.terminal import Column, counted
 from edge.drawing import MARK_BGR, write_label
 from edge.errors import SettingError
 from edge.instruments.rings.findings import Distance, PooledDistance, RingTarget, StereoRecord, StereoTarget
@@ -72,13 +72,7 @@ class RingsJob(CameraJob):
 
     def summary(self, record: Record) -> str:
         dots = sum(finding.label == "dot" for finding in record.findings)
-        return _counted(len(record.findings) - dots, "target") + (
-            f", {_counted(dots, 'dot')}" if dots else ""
-        )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+        return counted(len(record.findings) - dots, "target") + (f", {counted(dots, 'dot')}" if dots else "")
 
 
 def find_pairs(inputs: Sequence[Path]) -> list[tuple[Path, Path]]:
@@ -90,7 +84,7 @@ def find_pairs(inputs: Sequence[Path]) -> list[tuple[Path, Path]]:
         left, right = (list(expand_paths([p], PICTURE_SUFFIXES)) if p.is_dir() else [p] for p in named)
         if len(left) != len(right):
             raise SettingError(
-                f"{named[0]} has {_counted(len(left), 'picture')}, but {named[1]} has {len(right)}"
+                f"{named[0]} has {counted(len(left), 'picture')}, but {named[1]} has {len(right)}"
             )
         pairs += zip(left, right, strict=True)
     return pairs
@@ -157,7 +151,7 @@ class StereoJob:
 
     def summary(self, record: Record) -> str:
         assert isinstance(record, StereoRecord)
-        lines = [_counted(len(record.findings), self.noun)]
+        lines = [counted(len(record.findings), self.noun)]
         distances = record.distances if self._pairs == 1 else record.pooled
         if distances:
             units = record.units or "the calibration's units"

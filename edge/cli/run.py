@@ -16,7 +16,7 @@ import typer
 
 from edge.cli.jobs import Job, Summarising, Work
 from edge.cli.options import Common
-from edge.cli.terminal import Warnings, print_result, progress_bar, table_heading, table_row, tell
+from edge.cli.terminal import Warnings, counted, print_result, progress_bar, table_heading, table_row, tell
 from edge.cli.workers import WorkerLost, ahead, workers
 from edge.errors import EdgeError, InputError
 from edge.sinks.progress import Entry
@@ -174,7 +174,7 @@ class _Loop:
                 found += len(record.findings)
                 last = record
         if not self._as_lines:
-            count = f"{found or 'no'} {job.noun}{'' if found == 1 else 's'}"
+            count = counted(found, job.noun)
             if last and isinstance(job, Summarising) and isinstance(item, Source) and not item.is_sequence:
                 count = job.summary(last)
             self._print(f"{work.source}: {_with_status(count, statuses)}")

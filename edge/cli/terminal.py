@@ -38,6 +38,10 @@ def table_row(columns: Sequence[Column], number: int, finding: Finding, record: 
     return row
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+
+
 def print_result(line: str) -> bool:
     """False if the reader of standard output has gone. Later lines then go nowhere."""
     try:

@@ -22,6 +22,7 @@ from edge.engine.model_folder import FLOAT_ONNX, INT8_ONNX, INT8_TFLITE, WEIGHTS
 from edge.errors import ModelError
 from edge.records import Array
 from edge_export import quantise
+from edge_export.evaluation import Evaluation
 from edge_export.feeding import Samples
 from edge_export.recipe import CHECKPOINT, load_weights, write_card, write_weights
 from edge_export.rounding import rounding
@@ -173,9 +174,7 @@ def record_scores(folder: Path, score: Callable[[Path, str], dict[str, float]], 
     card = ModelFolder.open(None, folder).card
     for way in ways:
         with runnable(folder, way) as (model, backend):
-            card.scores[way] = {
-                k: None if math.isnan(v) else round(v, 4) for k, v in score(model, backend).items()
-            }
+            card.scores[way] = Evaluation(score(model, backend)).rounded()
         log.info("%s: %s", way, card.scores[way])
         write_card(folder, card)
 

@@ -10,22 +10,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from edge.cli import SAMPLES
-
-PASSWORD = "pl4nted-s3cret"
-SETTINGS = """
-logLevel: info
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: no
-hls: no
-webrtc: no
-srt: no
-authInternalUsers:
-  - {{user: any, permissions: [{{action: publish}}]}}
-  - {{user: viewer, pass: {password}, permissions: [{{action: read}}]}}
-paths:
-  cam:
-"""
+from rtsp_server import PASSWORD, mediamtx_settings
 
 
 @contextmanager
@@ -46,7 +31,7 @@ def camera(tmp_path):
     """The port, and the process that plays the demo's video to it in a loop."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    (tmp_path / "server.yml").write_text(SETTINGS.format(port=port, password=PASSWORD))
+    (tmp_path / "server.yml").write_text(mediamtx_settings(port, "info"))
     with ExitStack() as running:
         server = running.enter_context(started("mediamtx", tmp_path / "server.yml", cwd=tmp_path))
         wait_for(server, "[RTSP]")

@@ -12,7 +12,7 @@ from edge.instruments.sonar.instrument import Sonar
 from edge.records import Array, Contact, Finding
 from edge.vision.boxes import ious
 from edge.vision.scoring import Tally
-from edge_export.evaluation import LOWEST_SCORE
+from edge_export.evaluation import LOWEST_SCORE, share
 from edge_export.sets import read_set
 from edge_export.sonar.echoes import Device
 from edge_export.sonar.survey import Survey, Target, simulate
@@ -105,4 +105,4 @@ def on_pictures(sonar: Sonar, folder: Path, split: str) -> dict[str, float]:
 
 
 def _mean(outcomes: list[bool]) -> float:
-    return sum(outcomes) / len(outcomes) if outcomes else math.nan
+    return share(sum(outcomes), len(outcomes))

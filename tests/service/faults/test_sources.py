@@ -15,23 +15,8 @@ import pytest
 from edge.cli import SAMPLES
 from edge.instruments.impact.instrument import Impact
 from edge.vision.calibration import Camera
+from rtsp_server import PASSWORD, mediamtx_settings
 from service.rig import SAMPLE, FakeSonar, file_run, free_port, is_listening, nameless, seabed_png, until
-
-PASSWORD = "pl4nted-s3cret"
-MEDIAMTX = """
-logLevel: error
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: no
-hls: no
-webrtc: no
-srt: no
-authInternalUsers:
-  - {{user: any, permissions: [{{action: publish}}]}}
-  - {{user: viewer, pass: {password}, permissions: [{{action: read}}]}}
-paths:
-  cam:
-"""
 
 
 def test_a_sonar_stalls_closes_and_sends_rubbish_while_a_folder_is_unaffected(processes, tmp_path):
@@ -76,7 +61,7 @@ def test_an_rtsp_camera_stalls_closes_and_returns_at_another_size(processes, tmp
     height, width = picture.shape[:2]
     matrix = np.array([[800, 0, width / 2], [0, 800, height / 2], [0, 0, 1]])
     Camera(matrix, np.zeros(5), (width, height)).write(tmp_path / "lens.yml")
-    (tmp_path / "server.yml").write_text(MEDIAMTX.format(port=port, password=PASSWORD))
+    (tmp_path / "server.yml").write_text(mediamtx_settings(port, "error"))
     server = processes.start("mediamtx", tmp_path / "server.yml", cwd=tmp_path)
     until(lambda: is_listening(port))
 
