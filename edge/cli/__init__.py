@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import logging
+import sys
 import tempfile
-from importlib.metadata import entry_points
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge.cli import impact, plate, rings, sonar, sphere
+from edge.cli import rings
 from edge.cli.bench import bench
-from edge.cli.options import Out
+from edge.cli.options import Out, check_instruments
 from edge.cli.service import journal, replay, selftest, serve
 from edge.cli.terminal import print_result
+from edge.instruments import INSTRUMENTS, sample_of
 
-# Each instrument's command, and the sample that the demo gives it.
-INSTRUMENTS = {
-    "sonar": (sonar.command, "sonar.xtf"),
-    "impact": (impact.command, "impact.mp4"),
-    "plate": (plate.command, "plate.jpg"),
-    "rings": (rings.command, "rings.png"),
-    "sphere": (sphere.command, "sphere.jpg"),
-}
-SAMPLES = Path(__file__).parents[1] / "samples"
+
+def _command(instrument: str) -> Callable[..., Path | None]:
+    command: Callable[..., Path | None] = import_module(f"edge.cli.{instrument}").command
+    return command
 
 
 def demo(
@@ -34,8 +32,7 @@ def demo(
     out: Out = None,
 ) -> None:
     """Run the instruments on small simulated samples."""
-    if instrument is not None and instrument not in INSTRUMENTS:
-        raise typer.BadParameter(f"{instrument!r} is not one of: {', '.join(INSTRUMENTS)}")
+    names = check_instruments([] if instrument is None else [instrument])
     from edge.sinks.folder import new_run_folder
     from edge.sinks.report import write_report
 
@@ -45,14 +42,12 @@ def demo(
         folder = new_run_folder(folder) if any(folder.iterdir()) else folder
     except OSError as error:
         raise typer.BadParameter(f"{out}: {error.strerror}", param_hint="--out") from error
-    runs = []
-    for name in [instrument] if instrument else INSTRUMENTS:
-        command, sample = INSTRUMENTS[name]
-        runs.append(command([SAMPLES / sample], out=folder if instrument else folder / name))
+    runs = [_command(name)([sample_of(name)], out=folder if instrument else folder / name) for name in names]
     print_result(f"\nOpen {write_report(folder, [run for run in runs if run])} in a browser.")
 
 
-def build_app() -> typer.Typer:
+def build_app(called: str | None = None) -> typer.Typer:
+    """If an instrument is what will be called, the other commands are left out, to start sooner."""
     app = typer.Typer(
         help="Turns pictures and sonar echoes into measurements.",
         no_args_is_help=True,
@@ -62,8 +57,13 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.command()(demo)
-    for name, (command, _) in INSTRUMENTS.items():
-        app.command(name)(command)
+    if called in INSTRUMENTS:
+        app.command(called)(_command(called))
+        return app
+    from importlib.metadata import entry_points
+
+    for name in INSTRUMENTS:
+        app.command(name)(_command(name))
     app.command("rings-sheet")(rings.sheet)
     app.command()(rings.calibrate)
     for function in (serve, replay, journal, selftest, bench):
@@ -76,4 +76,4 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     logging.basicConfig(format="edge: warning: %(message)s")
-    build_app()(prog_name="edge")
+    build_app(*sys.argv[1:2])(prog_name="edge")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import Threads
+from edge.cli.options import Threads, check_instruments
 from edge.cli.terminal import print_result, tell
+from edge.errors import EdgeError
 
 _COLUMNS = {"read_ms": "read", "prepare_ms": "prepare", "network_ms": "network", "measure_ms": "measure"}
 _COLUMNS |= {"write_ms": "write", "median_ms": "median", "p99_ms": "99%", "peak_mb": "peak MB"}
@@ -22,15 +23,12 @@ def bench(
 ) -> None:
     """Time each instrument on its sample, by stage, on each installed backend."""
     from edge.cli.timing import installed_backends, timed_alone
-    from edge.errors import EdgeError
-    from edge.service.config import INSTRUMENTS
 
-    if unknown := set(instruments or ()) - set(INSTRUMENTS):
-        raise typer.BadParameter(f"{unknown.pop()!r} is not one of: {', '.join(INSTRUMENTS)}")
+    chosen = check_instruments(instruments)
     if not as_json:
         print_result(f"{'ms a sample':23}" + "".join(f"{name:>9}" for name in (*_COLUMNS.values(), "runs")))
     failed = False
-    for instrument in instruments or INSTRUMENTS:
+    for instrument in chosen:
         for backend in installed_backends():
             try:
                 figures = timed_alone(instrument, backend, threads, seconds)

@@ -4,13 +4,14 @@ import dataclasses
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from edge.engine.backends import ONNX_RUNTIME, TFLITE
+from edge.instruments import INSTRUMENTS
 
 # Inputs are not checked here: one that is missing or unreadable must not stop the others.
 Inputs = Annotated[
@@ -38,6 +39,13 @@ MinScore = Annotated[
 ]
 _NO_SETTINGS = ("inputs", "json", "out", "labels", "threads", "jobs", "cluster", "resume")
 """These change no result."""
+
+
+def check_instruments(names: Sequence[str] | None) -> Sequence[str]:
+    """All of them, if none is named."""
+    if unknown := set(names or ()) - set(INSTRUMENTS):
+        raise typer.BadParameter(f"{unknown.pop()!r} is not one of: {', '.join(INSTRUMENTS)}")
+    return names or INSTRUMENTS
 
 
 def chosen_backend(backend: str | None, provider: str | None, delegate: str | None) -> str | None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from edge.cli.camera_options import CameraInputs, Frames
+from edge.cli.failures import explained
 from edge.cli.options import Common, Inputs, instrument_command
 
 _DEFAULT_FAMILY = "schneider12"
@@ -117,7 +118,6 @@ def sheet(
     invert: Annotated[bool, typer.Option("--invert", help="White targets on black.")] = False,
 ) -> None:
     """Print ring targets at true size, to cut out or to calibrate with."""
-    from edge.cli.rings_tools import explained
     from edge.cli.terminal import print_result
     from edge.instruments.rings.families import Family
     from edge.instruments.rings.sheet import Sheet
@@ -147,7 +147,7 @@ def calibrate(
     bar: Annotated[str | None, _option("LENGTH", "The sheet's scale bar as printed, such as 99.7mm.")] = None,
 ) -> None:
     """Calibrate a camera or a stereo rig from photos of a sheet or panel of ring targets."""
-    from edge.cli.rings_tools import calibrate_from, explained
+    from edge.cli.rings_tools import calibrate_from
     from edge.instruments.rings.instrument import Rings
     from edge.instruments.rings.panel import Panel
 

@@ -1,32 +1,19 @@
-"""What `edge calibrate` does, and how it and `edge rings-sheet` fail."""
+"""What `edge calibrate` does."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-import typer
-
 from edge.cli.rings_job import find_pairs
-from edge.cli.run import INPUT_FAILED, WRONG_CALL
 from edge.cli.terminal import print_result, tell
-from edge.errors import EdgeError, InputError, SettingError
+from edge.errors import SettingError
 from edge.instruments.rings.calibrate import LEAST_POINTS, View, calibrate_camera, calibrate_rig
 from edge.instruments.rings.instrument import Rings
 from edge.instruments.rings.panel import Panel
 from edge.instruments.rings.stereo import Sighting
 from edge.sources.paths import expand_paths
 from edge.sources.pictures import PICTURE_SUFFIXES
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except (EdgeError, OSError) as error:
-        tell(f"error: {error}")
-        raise typer.Exit(INPUT_FAILED if isinstance(error, InputError | OSError) else WRONG_CALL) from error
 
 
 def calibrate_from(inputs: Sequence[Path], panel: Panel, rings: Rings, stereo: bool, out: Path) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import cv2
 import typer
 
+from edge.cli.failures import INPUT_FAILED, explained
 from edge.cli.jobs import Job, Summarising, Work
 from edge.cli.options import Common
 from edge.cli.terminal import Warnings, counted, print_result, progress_bar, table_heading, table_row, tell
@@ -25,7 +26,6 @@ from edge.sinks.results import Results, open_results
 from edge.sources.frames import Source
 from edge.sources.paths import expand_paths
 
-INPUT_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 _LONG_FILE_BYTES = 10 << 20
 
 
@@ -44,46 +44,31 @@ def run(
     A job takes the files that `inputs` name, or else what `find_sources` makes of them.
     """
     cv2.setNumThreads(common.threads)
-    with warnings.catch_warnings():
+    with (
+        warnings.catch_warnings(),
+        explained((OSError, WorkerLost)),
+        suppress(_ReaderGone),
+        ExitStack() as held,
+    ):
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-        try:
-            with ExitStack() as held:
-                job, results = make_job(), None
-                sources = find_sources() if find_sources else None
-                if common.out is not None:
-                    opening = (
-                        common.out,
-                        inputs,
-                        job.finding_type,
-                        common.settings,
-                        common.labels,
-                        common.resume,
-                    )
-                    results = held.enter_context(open_results(*opening))
-                loop = _Loop(job, common.json, results)
-                works = loop.works(loop.files(inputs) if sources is None else sources)
-                if common.jobs > 1 or common.cluster:
-                    pool = held.enter_context(workers(common.jobs, common.cluster))
-                    works = ahead(works, make_job, common.threads, *pool)
-                loop.measure_all(works)
-            if not loop.failures:
-                return results.folder.path if results else None
-            status = INPUT_FAILED
-        except _ReaderGone:
-            status = 0
-        except KeyboardInterrupt:
-            tell("interrupted")
-            status = INTERRUPTED
-        except EdgeError as error:
-            tell(f"error: {error}")
-            status = WRONG_CALL
-        except WorkerLost as error:
-            tell(f"error: {error}{'; --resume goes on' * bool(common.out)}")
-            status = INPUT_FAILED
-        except OSError as error:
-            tell(f"error: the results cannot be written: {error}")
-            status = INPUT_FAILED
-    raise typer.Exit(status)
+        job, results = make_job(), None
+        sources = find_sources() if find_sources else None
+        if common.out is not None:
+            results = held.enter_context(
+                open_results(
+                    common.out, inputs, job.finding_type, common.settings, common.labels, common.resume
+                )
+            )
+        loop = _Loop(job, common.json, results)
+        works = loop.works(loop.files(inputs) if sources is None else sources)
+        if common.jobs > 1 or common.cluster:
+            pool = held.enter_context(workers(common.jobs, common.cluster))
+            works = ahead(works, make_job, common.threads, *pool)
+        loop.measure_all(works)
+        if loop.failures:
+            raise typer.Exit(INPUT_FAILED)
+        return results.folder.path if results else None
+    raise typer.Exit
 
 
 class _Loop:

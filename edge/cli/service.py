@@ -1,33 +1,21 @@
 """The commands for a board: serve, replay, journal and selftest."""
 
-import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.errors import EdgeError, InputError, SettingError
+from edge.cli.failures import explained
+from edge.cli.terminal import print_result, tell
+from edge.errors import SettingError
 
 if TYPE_CHECKING:
     from edge.sinks.journal import Entry
 
 INSTALLED_JOURNAL = Path("/var/lib/edgegauge")
-
-
-def _tell(message: object) -> None:
-    print(f"edge: {message}", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except EdgeError as error:
-        _tell(error)
-        raise typer.Exit(1 if isinstance(error, InputError) else 2) from None
 
 
 def serve(
@@ -39,7 +27,7 @@ def serve(
     """Measure the sources in a TOML file, unattended, until stopped."""
     from edge.service.config import read_config
 
-    with _explained():
+    with explained():
         settings = read_config(config)
         if check:
             from edge.service import check as checking
@@ -65,12 +53,12 @@ def replay(
     from edge.service.config import naming
     from edge.sources.ports import Address
 
-    with _explained():
+    with explained():
         if not speed >= 0.001:
             raise SettingError(f"--speed must be at least 0.001, not {speed}")
         with naming("--listen"):
             address = Address.parse(listen, "tcp")
-        replaying.replay(file, address, speed, times, _tell)
+        replaying.replay(file, address, speed, times, tell)
 
 
 def journal(
@@ -89,33 +77,25 @@ def journal(
     last: Annotated[int | None, typer.Option(metavar="N", min=1, max=2**62, help="Only the newest.")] = None,
 ) -> None:
     """List or export the service's journal, also while it runs."""
-    from edge.cli.terminal import print_result
     from edge.service.config import read_config
     from edge.sinks.journal import JournalReader
 
-    with _explained():
+    with explained():
         folder = read_config(place).state if place.suffix.lower() == ".toml" else place
         folder = folder.parent if folder.is_file() else folder
         with closing(JournalReader(folder)) as reader:
             entries: Iterable[Entry] = (e for e in reader.entries(after) if source in (None, e.name))
             entries = deque(entries, last) if last else entries
             if out:
-                _export(entries, folder, out)
+                from edge.service.export import export
+
+                print_result(f"{export(entries, folder, out)} entries written to {out}")
                 return
             if not json:
                 print_result(f"{'seq':>7}  {'logged':<24}  {'source':<12}  entry")
             for entry in entries:
                 if not print_result(entry.as_json().decode() if json else _row(entry)):
                     break
-
-
-def _export(entries: Iterable["Entry"], folder: Path, out: Path) -> None:
-    from edge.service.export import export
-
-    try:
-        print(f"{export(entries, folder, out)} entries written to {out}")
-    except OSError as error:
-        raise InputError(f"{error.filename or out}: {error.strerror}") from error
 
 
 def _row(entry: "Entry") -> str:

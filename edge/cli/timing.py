@@ -17,9 +17,10 @@ from loky import ProcessPoolExecutor
 from edge.engine.backends import NATIVE, ONNX_RUNTIME, TFLITE
 from edge.engine.network import Network
 from edge.engine.tflite import PACKAGES
+from edge.instruments import SAMPLES
 from edge.records import Array
 from edge.service.gauges import instrument_class, typed_settings
-from edge.service.selftest import SAMPLES, Truth, processor
+from edge.service.selftest import Truth, processor
 from edge.sinks.record_files import as_json
 from edge.sources.frames import Reading, find_sources
 from edge.sources.recordings import RECORDING_SUFFIXES, read_pings

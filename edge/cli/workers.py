@@ -121,4 +121,5 @@ def _watching(work: Work) -> Iterator[None]:
         yield
     except Exception as error:  # The two executors' errors share no base class.
         cause = f"{type(error).__name__}: {str(error).partition('. ')[0]}"
-        raise WorkerLost(f"a worker was lost at or after {work.source} ({cause})") from error
+        advice = "; --resume goes on" if work.pictures else ""
+        raise WorkerLost(f"a worker was lost at or after {work.source} ({cause}){advice}") from error

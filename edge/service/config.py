@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 import ipaddress
 import os
-import pkgutil
 import re
 import socket
 from collections.abc import Callable, Collection, Iterator
@@ -16,12 +15,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
-from edge import instruments
 from edge.errors import SettingError
+from edge.instruments import INSTRUMENTS
 from edge.sinks.broker import Broker
 from edge.sources.ports import Address, parse_port
 
-INSTRUMENTS = sorted(module.name for module in pkgutil.iter_modules(instruments.__path__) if module.ispkg)
 MEGABYTE = 1_000_000
 _INPUTS = ("stream", "recording", "folder", "camera")
 _ONLY_WITH = {"nmea": "stream", "raw": "camera", "every_frame": "camera"}

@@ -19,10 +19,9 @@ from edge.engine.model_folder import INT8_ONNX, ModelFolder
 from edge.engine.native.graph import read_graph
 from edge.engine.network import Network, available_isas
 from edge.errors import EdgeError
-from edge.service.config import INSTRUMENTS
+from edge.instruments import INSTRUMENTS, SAMPLES
 from edge.service.gauges import instrument_class, typed_settings
 
-SAMPLES = Path(__file__).parents[1] / "samples"
 _REFERENCE = "scalar"
 _TRIAL_SIDE = 64
 _ARM_CORES = {"d03": "A53", "d07": "A57", "d08": "A72", "d0b": "A76", "d41": "A78", "d42": "A78AE"}

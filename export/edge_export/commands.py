@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
+from edge.cli.failures import explained
 from edge.cli.options import Backend, Delegate, Model, Provider, chosen_backend
 from edge.cli.terminal import print_result, tell
-from edge.errors import EdgeError, InputError, ModelError, SettingError
+from edge.errors import InputError, ModelError, SettingError
 
 Instrument = Annotated[
     str, typer.Argument(metavar="INSTRUMENT", help="sonar, impact, plate, rings or sphere.")
@@ -48,18 +49,15 @@ def reporting(if_interrupted: str = "") -> Iterator[None]:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        yield
-    except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
-            raise
-        tell(f"error: this needs {error.name}, from the training side: pip install 'edgegauge[train]'")
-        raise typer.Exit(2) from None
-    except (EdgeError, OSError) as error:
-        tell(f"error: {error}")
-        raise typer.Exit(1 if isinstance(error, InputError | ModelError | OSError) else 2) from None
-    except KeyboardInterrupt:
-        tell(f"interrupted{if_interrupted}")
-        raise typer.Exit(130) from None
+        with explained((InputError, ModelError, OSError), if_interrupted):
+            try:
+                yield
+            except ModuleNotFoundError as error:
+                if error.name not in _TRAIN_EXTRA:
+                    raise
+                raise SettingError(
+                    f"this needs {error.name}, from the training side: pip install 'edgegauge[train]'"
+                ) from None
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)

@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
-from edge.cli import INSTRUMENTS, build_app
+from edge.cli import build_app
+from edge.instruments import INSTRUMENTS
 from edge.records import Finding, Record
 from edge.sinks.progress import Entry
 from edge.sinks.results import open_results

@@ -31,6 +31,8 @@ def test_wrong_calls(arguments):
 
 def test_other_packages_add_commands(monkeypatch):
     entry = EntryPoint("scripted", "scripted_job:command", "edgegauge.commands")
-    monkeypatch.setattr(edge.cli, "entry_points", lambda group: [entry] if group == entry.group else [])
+    monkeypatch.setattr(
+        "importlib.metadata.entry_points", lambda group: [entry] if group == entry.group else []
+    )
     result = CliRunner().invoke(edge.cli.build_app(), ["scripted", "gone.txt"])
     assert "gone.txt: No such file" in result.stderr

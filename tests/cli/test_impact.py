@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from edge.cli import SAMPLES, build_app
+from edge.cli import build_app
+from edge.instruments import SAMPLES
 from edge_export.impact import sample
 from edge_export.impact.films import Burst, Film, drawn_view
 from edge_export.sets import read_set

@@ -18,11 +18,12 @@ int socket(int domain, int type, int protocol) {
 """
 EVERY_COMMAND = """
 import sys
-from edge.cli import INSTRUMENTS, SAMPLES, build_app
+from edge.cli import build_app
+from edge.instruments import INSTRUMENTS, sample_of
 for backend in ("native", "onnxruntime", "tflite"):
-    for name, (_, sample) in INSTRUMENTS.items():
+    for name in INSTRUMENTS:
         options = ["--backend", backend] + ["--out", sys.argv[1]] * (backend == "native")
-        assert build_app()([name, str(SAMPLES / sample), *options], standalone_mode=False) not in (1, 2)
+        assert build_app()([name, str(sample_of(name)), *options], standalone_mode=False) not in (1, 2)
 """
 
 

@@ -12,7 +12,8 @@ import pytest
 from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
-from edge.cli import SAMPLES, build_app
+from edge.cli import build_app
+from edge.instruments import SAMPLES
 from edge.instruments.rings.instrument import Rings
 from edge.instruments.rings.panel import Panel
 from edge.vision.calibration import Camera, StereoRig

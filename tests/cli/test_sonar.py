@@ -12,7 +12,8 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from edge.cli import SAMPLES, build_app
+from edge.cli import build_app
+from edge.instruments import SAMPLES
 from edge.sources.recordings import read_pings
 from edge_export.sonar.xtf_writer import write_xtf
 

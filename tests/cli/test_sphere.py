@@ -9,7 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from edge import Sphere
-from edge.cli import SAMPLES, build_app
+from edge.cli import build_app
+from edge.instruments import SAMPLES
 from edge.vision.calibration import Camera
 
 SAMPLE = SAMPLES / "sphere.jpg"

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from edge.cli import SAMPLES
-from edge.service.config import INSTRUMENTS
+from edge.instruments import INSTRUMENTS, SAMPLES
 from edge.service.gauges import instrument_class, typed_settings
 from hil import engine_record
 from hil.boards import ROOT, connect
@@ -22,7 +21,7 @@ PIXELS, BOX_SHARE, DEGREES = 2.0, 0.1, 1e-5
 MEASURE = """
 import json, sys
 from edge.service.gauges import instrument_class, typed_settings
-from edge.service.selftest import SAMPLES
+from edge.instruments import SAMPLES
 name, sample, settings = json.loads(sys.argv[1])
 gauge = instrument_class(name)(**typed_settings(name, settings))
 print(json.dumps([record.to_dict() for record in gauge.run(SAMPLES / sample)]))

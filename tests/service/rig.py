@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 
 from edge import Sonar
-from edge.cli import SAMPLES
 from edge.errors import InputError
+from edge.instruments import SAMPLES
 from edge.sinks.journal import JournalReader
 from edge.sources.packets import ByteWindow
 from edge.sources.pieces import Pieces

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from edge.cli import SAMPLES
+from edge.instruments import SAMPLES
 from rtsp_server import PASSWORD, mediamtx_settings
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from edge.cli import INSTRUMENTS
 from edge.engine.backends import BACKENDS
 from edge.engine.model_folder import WEIGHTS, ModelFolder
+from edge.instruments import INSTRUMENTS
 from edge_export import publishing
 from edge_export.recipe import Recipe, write_card, write_weights
 from edge_export.sets import read_set

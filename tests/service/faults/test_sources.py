@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.cli import SAMPLES
+from edge.instruments import SAMPLES
 from edge.instruments.impact.instrument import Impact
 from edge.vision.calibration import Camera
 from rtsp_server import PASSWORD, mediamtx_settings
