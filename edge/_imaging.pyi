@@ -4,6 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 SEABED_LEVEL: float
+CENTRE_REACH: float
+
+def propose(
+    logits: Sequence[NDArray[np.float32]],
+    geometry: Sequence[NDArray[np.float32]],
+    anchors: NDArray[np.float64],
+    strides: Sequence[int],
+    min_logit: float,
+    deciding: int | None = None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]:
+    """Boxes, their logits and their cells, as csrc/imaging/cells.h has them. Maps are NCHW."""
 
 def rebin_ping(
     samples: NDArray[np.float32], start: float, end: float, cells: NDArray[np.float32]

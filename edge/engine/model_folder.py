@@ -106,7 +106,7 @@ class ModelFolder:
             raise ModelError(f"{self.path / CARD} has wrong settings: {error}") from error
 
     def network(self, backend: str | None, threads: int) -> Network:
-        from edge.engine.network import Network  # Training needs no compiled engine.
+        from edge.engine.network import Network
 
         choice = Choice.parse(backend)
         name = INT8_TFLITE if choice.name == TFLITE else FLOAT_ONNX if choice.device else INT8_ONNX

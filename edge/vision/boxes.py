@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from edge._imaging import propose
 from edge.records import Array
 
 STRIDES = (8, 16, 32)
-CENTRE_REACH = 2.0
-"""A cell may place a centre anywhere in a span of this many cells around its own middle."""
 
 
 @dataclass
@@ -47,34 +47,20 @@ def ious(these: Array, those: Array) -> Array:
     return ratios
 
 
+def fits_head(outputs: Sequence[Array], anchors: Sequence[Sequence[object]], classes: int) -> bool:
+    count = len(anchors[0]) if anchors else 0
+    channels = [(count * classes,), (count * 4,)] * len(STRIDES)
+    return [*map(len, anchors)] == [count] * len(STRIDES) and [o.shape[1:-2] for o in outputs] == channels
+
+
 def decode_yolo(outputs: Sequence[Array], anchors: Array, min_score: float) -> Detections:
     """Decode one picture's score and geometry maps, which alternate from the finest stride up.
 
     `anchors` is [stride][anchor][width, height], in pixels.
     """
-    min_logit = np.log(min_score / (1 - min_score))
-    found = []
-    for level, stride in enumerate(STRIDES):
-        logits, geometry = outputs[2 * level][0], outputs[2 * level + 1][0]
-        count = len(anchors[level])
-        logits = logits.reshape(count, -1, *logits.shape[1:])
-        anchor, label, row, column = np.unravel_index(np.flatnonzero(logits >= min_logit), logits.shape)
-        raw = geometry.reshape(count, 4, *geometry.shape[1:])[anchor, :, row, column]
-        boxes = cell_boxes(raw, column, row, stride, anchors[level][anchor])
-        found.append(Detections(boxes, sigmoid(logits[anchor, label, row, column]), label))
-    return joined(found)
-
-
-def cell_boxes(geometry: Array, column: Array, row: Array, stride: int, anchors: Array) -> Array:
-    """The boxes that cells propose, from their four raw numbers each."""
-    centres = (np.stack([column, row], 1) + 0.5 + (sigmoid(geometry[:, :2]) - 0.5) * CENTRE_REACH) * stride
-    halves = anchors * np.exp(np.minimum(geometry[:, 2:], 3), dtype=np.float64) / 2
-    return np.hstack([centres - halves, centres + halves])
-
-
-def joined(parts: Sequence[Detections]) -> Detections:
-    columns = zip(*((part.boxes, part.scores, part.classes) for part in parts), strict=True)
-    return Detections(*map(np.concatenate, columns))
+    boxes, logits, _ = propose(outputs[::2], outputs[1::2], anchors, STRIDES, logit(min_score))
+    classes = logits.argmax(axis=1)
+    return Detections(boxes, sigmoid(logits[np.arange(len(classes)), classes]), classes)
 
 
 def suppress(found: Detections, max_iou: float) -> Detections:
@@ -89,6 +75,10 @@ def suppress(found: Detections, max_iou: float) -> Detections:
         boxes.append(found.scores[voters] @ found.boxes[voters] / found.scores[voters].sum())
         left = left[overlap <= max_iou]
     return Detections(np.reshape(boxes, (-1, 4)), found.scores[kept], found.classes[kept])
+
+
+def logit(share: float) -> float:
+    return math.log(share / (1 - share)) if share < 1 else math.inf
 
 
 def sigmoid(logits: Array) -> Array:

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from edge._imaging import CENTRE_REACH
 from edge.records import Array
-from edge.vision.boxes import CENTRE_REACH, STRIDES
+from edge.vision.boxes import STRIDES
 
 ANCHORS_A_LEVEL = 3
 _MATCH_RATIO = 1.7

@@ -17,13 +17,19 @@ def perfect_outputs(targets, height, width):
         offsets = level[1:3].clip(1e-4, 1 - 1e-4)
         geometry = np.concatenate([np.log(offsets / (1 - offsets)), level[3:]]).swapaxes(0, 1)
         outputs += [np.where(level[0] > 0, 12.0, -12.0).reshape(1, 3, *size), geometry.reshape(1, 12, *size)]
-    return outputs
+    return [output.astype(np.float32) for output in outputs]
 
 
 def test_decoding_undoes_encoding():
     targets = yolo.encode(BOXES, np.zeros(3), NONE, ANCHORS, 96, 128)
     found = suppress(decode_yolo(perfect_outputs(targets, 96, 128), ANCHORS, 0.5), 0.3)
     assert found.boxes[np.argsort(found.boxes[:, 0])] == pytest.approx(BOXES, abs=0.02)
+
+
+def test_maps_that_do_not_fit_the_anchors_are_refused():
+    outputs = perfect_outputs(yolo.encode(BOXES, np.zeros(3), NONE, ANCHORS, 96, 128), 96, 128)
+    with pytest.raises(ValueError, match="do not fit"):
+        decode_yolo([outputs[0], outputs[3], *outputs[2:]], ANCHORS, 0.5)
 
 
 def test_a_false_find_costs_except_where_the_truth_is_unsure():

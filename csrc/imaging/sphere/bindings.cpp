@@ -5,12 +5,20 @@
 #include <cmath>
 #include <tuple>
 
+#include "groups.h"
 #include "outline.h"
 
 namespace py = pybind11;
 using namespace edge::sphere;
 
+using Table = py::array_t<double, py::array::c_style>;
+
 PYBIND11_MODULE(_sphere, module) {
+  module.def("group", [](const Table& boxes, const Table& logits, double gain, double min_score) {
+    if (boxes.ndim() != 2 || boxes.shape(1) != 4 || logits.ndim() != 2 || logits.shape(0) != boxes.shape(0))
+      throw py::value_error("each box needs a row of logits");
+    return group(boxes.data(), logits.data(), logits.shape(0), logits.shape(1), gain, min_score);
+  });
   module.def(
       "fit_outline",
       [](const py::array_t<uint8_t, py::array::c_style>& image, double x, double y, double radius,

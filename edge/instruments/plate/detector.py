@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -12,11 +11,12 @@ import msgspec
 import numpy as np
 
 from edge import _plate
+from edge._imaging import propose
 from edge.engine.model_folder import ModelFolder
 from edge.errors import ModelError, SettingError
 from edge.records import Array, Image
 from edge.sources.pictures import as_bgr8, as_grey8
-from edge.vision.boxes import Detections, cell_boxes, sigmoid
+from edge.vision.boxes import Detections, logit, sigmoid
 from edge.vision.tiles import Rectangle, Tile, cut_out, tiles
 
 STRIDES = (4, 8, 16, 32)
@@ -62,17 +62,13 @@ def proposals(
     outputs: Sequence[Array], anchors: Sequence[float], min_score: float
 ) -> tuple[Array, Array, Array]:
     """The boxes, scores and class shares of the cells that pass both stages."""
-    levels = []
-    for level, (stride, anchor) in enumerate(zip(STRIDES, anchors, strict=True)):
-        objects, logits, geometry = (output[0] for output in outputs[1 + 3 * level : 4 + 3 * level])
-        cells = np.flatnonzero(logits[0] >= math.log(min_score / (1 - min_score)))
-        row, column = np.divmod(cells[objects.ravel()[cells] > EASY_NEGATIVE_LOGIT], objects.shape[2])
-        chosen = logits[:, row, column].T
-        odds = np.exp(chosen[:, 1:] - chosen[:, 1:].max(axis=1, keepdims=True))
-        boxes = cell_boxes(geometry[:, row, column].T, column, row, stride, np.array(anchor))
-        levels.append((boxes, sigmoid(chosen[:, 0]), odds / odds.sum(axis=1, keepdims=True)))
-    boxes, scores, shares = map(np.concatenate, zip(*levels, strict=True))
-    return boxes, scores, shares
+    objects, scores, geometry = outputs[1::3], outputs[2::3], outputs[3::3]
+    sizes = np.repeat(anchors, 2).reshape(-1, 1, 2)
+    boxes, logits, cells = propose(scores, geometry, sizes, STRIDES, logit(min_score), deciding=1)
+    passed = np.concatenate([level.ravel() for level in objects])[cells] > EASY_NEGATIVE_LOGIT
+    boxes, logits = boxes[passed], logits[passed]
+    odds = np.exp(logits[:, 1:] - logits[:, 1:].max(axis=1, keepdims=True))
+    return boxes, sigmoid(logits[:, 0]), odds / odds.sum(axis=1, keepdims=True)
 
 
 class Detector:

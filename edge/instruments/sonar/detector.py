@@ -12,7 +12,7 @@ from edge.engine.model_folder import ModelFolder
 from edge.errors import ModelError, SettingError
 from edge.instruments.sonar.waterfall import SIDE_ROWS, Window
 from edge.records import Array
-from edge.vision.boxes import STRIDES, decode_yolo, suppress
+from edge.vision.boxes import STRIDES, decode_yolo, fits_head, suppress
 
 _SAME_IOU = 0.3
 _EDGE_PIXELS = 3
@@ -51,11 +51,7 @@ class Detector:
         self._min_score = min_score or settings.min_score
         self._network = folder.network(backend, threads)
         outputs = self._network.run(np.zeros((1, STRIDES[-1], STRIDES[-1], 1), np.uint8))
-        count = len(settings.anchors[0]) if settings.anchors else 0
-        channels = [(count * len(self._labels),), (count * 4,)] * len(STRIDES)
-        if [*map(len, settings.anchors)] != [count] * len(STRIDES) or [
-            o.shape[1:-2] for o in outputs
-        ] != channels:
+        if not fits_head(outputs, settings.anchors, len(self._labels)):
             raise ModelError(f"{folder.path}: the graph's outputs do not fit the card's anchors and labels")
         self._anchors = np.array(settings.anchors)
 

@@ -11,9 +11,12 @@ import cv2
 import msgspec
 import numpy as np
 
+from edge._imaging import propose
+from edge._sphere import group
 from edge.engine.network import Network
+from edge.errors import ModelError
 from edge.records import Array, Image
-from edge.vision.boxes import STRIDES, cell_boxes, sigmoid
+from edge.vision.boxes import STRIDES, fits_head, logit
 
 CLOSE_DIAMETER = 36
 """A close look scales the picture so that its candidate is this wide."""
@@ -59,9 +62,12 @@ def boxes_of(circles: Array) -> Array:
 
 class Detector:
     def __init__(self, network: Network, settings: DetectorSettings, min_score: float) -> None:
+        outputs = network.run(np.zeros((1, _CLOSE_SIDE, _CLOSE_SIDE, 3), np.uint8))
+        if not fits_head(outputs, settings.anchors, len(settings.labels)):
+            raise ModelError(f"{network.path}: the graph's outputs do not fit the card's anchors and labels")
         self._network, self._anchors, self.min_score = network, np.array(settings.anchors), min_score
-        self._gain = settings.logit_gain
-        self._cells: dict[tuple[int, int], _Cells] = {}
+        self._gain, self._label_count = settings.logit_gain, len(settings.labels)
+        self._widest = self._anchors.max()
 
     def search(self, image: Image) -> list[Sighting]:
         """Every sphere in a BGR picture, best first."""
@@ -77,7 +83,7 @@ class Detector:
                 if inside and (scale == 1 or 2 * seen.radius >= _LEAST_REDUCED):
                     x, y = ((place + 0.5) * scale - 0.5 for place in (seen.x, seen.y))
                     yield Sighting(x, y, seen.radius * scale, seen.chances)
-            if min(image.shape[:2]) < 0.8 * self._anchors.max() + 40:
+            if min(image.shape[:2]) < 0.8 * self._widest + 40:
                 return
             image, scale = _reduced(image, _REDUCTION), scale * _REDUCTION
 
@@ -115,22 +121,12 @@ class Detector:
     def _look(self, image: Image, min_score: float) -> list[Sighting]:
         """Each group of cells that see one sphere gives their mean circle, with the best cell's score."""
         outputs = self._network.run(image[None])
-        shape = (image.shape[0], image.shape[1])
-        if shape not in self._cells:
-            self._cells = dict(list(self._cells.items())[-7:]) | {shape: _Cells(self._anchors, *shape)}
-        circles, chances = self._cells[shape].decode(outputs, self._gain, min_score)
-        scores = chances.sum(axis=1)
-        seen = []
-        while len(scores):
-            best = scores.argmax()
-            x, y, radius = circles[best].tolist()
-            same = np.hypot(circles[:, 0] - x, circles[:, 1] - y) < 0.6 * radius
-            same &= abs(np.log(circles[:, 2] / radius)) < 0.5
-            weights = scores[same] ** 4
-            x, y, radius = (weights @ circles[same] / weights.sum()).tolist()
-            seen.append(Sighting(x, y, radius, chances[best]))
-            circles, chances, scores = circles[~same], chances[~same], scores[~same]
-        return seen
+        least = logit(min_score / self._label_count) / self._gain
+        boxes, logits, _ = propose(outputs[::2], outputs[1::2], self._anchors, STRIDES, least)
+        return [
+            Sighting(x, y, radius, np.array(chances))
+            for x, y, radius, chances in group(boxes, logits, self._gain, min_score)
+        ]
 
 
 def distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -140,40 +136,6 @@ def distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
         if all(sighting.apart(better) > 0.8 * better.radius for better in kept):
             kept.append(sighting)
     return kept
-
-
-class _Cells:
-    """Every anchor of every cell in one list, so that a picture is decoded in a few array operations."""
-
-    def __init__(self, anchors: Array, height: int, width: int) -> None:
-        self._count = anchors.shape[1]
-        levels = []
-        for stride, sizes in zip(STRIDES, anchors, strict=True):
-            anchor, row, column = np.indices((self._count, height // stride, width // stride)).reshape(
-                3, self._count, -1
-            )
-            levels.append(np.dstack([column, row, np.full_like(row, stride), sizes[anchor]]))
-        self._places = np.hstack(levels).astype(np.float32)
-
-    def decode(self, outputs: Sequence[Array], gain: float, min_score: float) -> tuple[Array, Array]:
-        """Circles, and each label's chance."""
-        logits, geometry = (
-            np.concatenate([m.reshape(self._count, -1, m[0, 0].size) for m in maps], 2)
-            for maps in (outputs[0::2], outputs[1::2])
-        )
-        least = min_score / logits.shape[1]
-        anchor, cell = np.nonzero(logits.max(axis=1) >= math.log(least / (1 - least)) / gain)
-        chances = sigmoid(gain * logits[anchor, :, cell])
-        sure = chances.sum(axis=1) >= min_score
-        anchor, cell = anchor[sure], cell[sure]
-        places = self._places[anchor, cell]
-        boxes = cell_boxes(
-            geometry[anchor, :, cell], places[:, 0], places[:, 1], places[:, 2:3], places[:, 3:]
-        )
-        return boxes @ _TO_CIRCLE - (0.5, 0.5, 0), chances[sure]
-
-
-_TO_CIRCLE = np.array([[2, 0, -1], [0, 2, -1], [2, 0, 1], [0, 2, 1]]) / 4
 
 
 def _padded(image: Image) -> Image:

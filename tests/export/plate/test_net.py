@@ -25,7 +25,7 @@ def perfect_outputs(wanted, first_stage=9.0):
         offsets = [np.log(x.clip(1e-4, 1 - 1e-4) / (1 - x.clip(1e-4, 1 - 1e-4))) for x in box[:2]]
         scores = [np.where(each, 9.0, -9.0) for each in (label > 0, label == 1, label == 2)]
         outputs += [np.where(label > 0, first_stage, -9), np.hstack(scores), np.hstack(offsets + box[2:])]
-    return outputs
+    return [output.astype(np.float32) for output in outputs]
 
 
 def cost(outputs, wanted, focus=2.0):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge import EdgeError, Sphere
-from edge.cli import SAMPLES
+from edge.instruments import SAMPLES
 from edge.records import Frame
 from edge.vision.calibration import Camera
 from edge_export.sphere import scores

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge._sphere import fit_outline
+from edge._sphere import fit_outline, group
 
 ROUND = (1, 0, 0, 1)
 
@@ -57,6 +57,17 @@ def test_any_circle_on_any_picture_gives_numbers(x, y, radius, side, stretch):
     noise = np.random.default_rng(side).integers(0, 256, (side, 30, 3), np.uint8)
     *circle, support = fit_outline(noise, x, y, radius, ROUND, stretch)
     assert np.isfinite(circle).all() and circle[2] > 0 and 0 <= support <= 1
+
+
+def test_boxes_of_one_sphere_join_and_those_of_another_size_or_place_do_not():
+    boxes = np.array(
+        [[0, 0, 20, 20], [2, 0, 22, 20], [5, 5, 15, 15], [20, 0, 40, 20], [50, 0, 70, 20]], float
+    )
+    logits = np.array([[-30, 1.0], [1, -30], [0.5, -30], [0.2, -30], [-1, -30]])
+    joined, inner, neighbour = group(boxes, logits, 1, 0.5)
+    assert joined[:3] == pytest.approx((10.5, 9.5, 10))
+    assert joined[3] == pytest.approx([0, 0.731], abs=0.001)
+    assert (inner[:3], neighbour[:3]) == (pytest.approx((9.5, 9.5, 5)), pytest.approx((29.5, 9.5, 10)))
 
 
 def test_wrong_arguments_are_refused():
