@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import importlib
+import math
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -30,15 +31,18 @@ def follow(
     data: Annotated[Path, typer.Option(help="The folder of public data sets.")],
     out: Annotated[Path, typer.Option(help="The model folder. An unfinished run in it goes on.")],
     step: Annotated[list[Step] | None, typer.Option(help="Only these steps.")] = None,
-    minutes: Annotated[float | None, typer.Option(min=0.001, help="For each stage.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, help="For each stage, instead of its steps.")
+    ] = None,
     backend: Annotated[list[str] | None, typer.Option(help="Score only on these, or in float.")] = None,
     max_loss: MaxLoss = 1.0,
 ) -> None:
     """Train a model, export it and score it."""
     with reporting(": the same command goes on"):
         plan, device = Recipe.read(recipe), "cuda" if torch.cuda.is_available() else "cpu"
-        for schedule in plan.schedule, *plan.further:
-            schedule.minutes = minutes or schedule.minutes
+        if minutes:
+            for schedule in plan.schedule, *plan.further:
+                schedule.minutes, schedule.steps = minutes, math.inf
         steps = importlib.import_module(f"edge_export.{plan.instrument}.steps")
         if not step or Step.train in step:
             steps.train(plan, data, out, device)

@@ -13,7 +13,7 @@ def conv(
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
-        nn.LeakyReLU(leak) if leak else nn.ReLU(),
+        nn.LeakyReLU(leak, inplace=True) if leak else nn.ReLU(inplace=True),
     )
 
 

@@ -68,7 +68,8 @@ def train(run: Run, allowance: Allowance, device: str) -> tuple[Evaluation, Eval
     if not is_fresh:
         _carry_over(task, start, model, card)
     rate = task.learning_rate * (_SCRATCH_RATE if is_fresh else 1)
-    schedule = Schedule(card.training["planned_minutes"], task.batch * (1 if device == "cpu" else 4), rate)
+    batch = task.batch * (1 if device == "cpu" else 4)
+    schedule = Schedule(minutes=card.training["planned_minutes"], batch=batch, learning_rate=rate)
     trainer = Trainer(model, task.loss(card), schedule, run.workshop / CHECKPOINT, device)
     samples = task.samples(card, learned)
     trainer.fit(samples, task.samples(card, held_out) if held_out and team.rank() == 0 else None)

@@ -69,7 +69,12 @@ def publish(
                 reference,
                 min(scores.values()),
             )
-            schedule = Schedule(allowance.minutes, task.batch, task.learning_rate / 10, weight_decay=0)
+            schedule = Schedule(
+                minutes=allowance.minutes,
+                batch=task.batch,
+                learning_rate=task.learning_rate / 10,
+                weight_decay=0,
+            )
             with rounding(model):
                 Trainer(model, task.loss(opened.card), schedule, draft / CHECKPOINT, device).fit(samples)
             (draft / CHECKPOINT).unlink()

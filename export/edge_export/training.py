@@ -1,4 +1,4 @@
-"""One training loop for every network: bounded by the clock, and resumable."""
+"""One training loop for every network: bounded by the clock or by steps, and resumable."""
 
 from __future__ import annotations
 
@@ -35,15 +35,24 @@ _WARM_UP = 0.03
 _HELD_OUT_BATCHES = 4
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Schedule:
-    minutes: float
+    minutes: float = math.inf
+    steps: float = math.inf
+    """A run ends with whichever of the two comes first."""
     batch: int
     learning_rate: float
     weight_decay: float = 0.03
     seed: int = 0
     muon: bool = False
     """The optimiser: Muon, or else AdamW."""
+
+    def __post_init__(self) -> None:
+        if not 0 < min(self.minutes, self.steps) < math.inf:
+            raise ValueError("a schedule needs its minutes or its steps")
+
+    def progress(self, seconds: float, steps: int) -> float:
+        return max(seconds / 60 / self.minutes, steps / self.steps)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -88,7 +97,7 @@ class Trainer:
 
     def fit(self, samples: Samples, held_out: Samples | None = None) -> None:
         torch.backends.cudnn.benchmark = self._device.type == "cuda"
-        total_s, size, leads = self._schedule.minutes * 60, self._schedule.batch, team.rank() == 0
+        size, leads = self._schedule.batch, team.rank() == 0
         seed = [self._schedule.seed, len(self.losses), team.rank()]
         checks = (
             list(islice(batches(held_out, size, [0], torch.device("cpu")), _HELD_OUT_BATCHES))
@@ -96,21 +105,19 @@ class Trainer:
             else []
         )
         pending: list[Tensor] = []
-        saved_s, start = self.seconds, None
+        saved_s, start, done = self.seconds, None, self._schedule.progress(self.seconds, len(self.losses))
         with (
             closing(batches(samples, size, seed, self._device)) as feed,
             progress_bar("training", leads) as show,
         ):
-            while self.seconds < total_s:
-                pending.append(
-                    self._step(next(feed), self.seconds / total_s, len(self.losses) + len(pending))
-                )
+            while done < 1:
+                pending.append(self._step(next(feed), done, len(self.losses) + len(pending)))
                 # The first step pays for starting the workers, which is not training.
                 now = team.leaders(time.monotonic)
                 start = start or now - self.seconds
                 self.seconds = now - start
-                show(self.seconds / total_s)
-                if self.seconds >= min(total_s, saved_s + _SAVE_EVERY_S):
+                show(done := self._schedule.progress(self.seconds, len(self.losses) + len(pending)))
+                if done >= 1 or self.seconds >= saved_s + _SAVE_EVERY_S:
                     self._note(torch.stack(pending).tolist(), checks)
                     pending, saved_s = [], self.seconds
         self._result.load_state_dict(self._average.state_dict())
@@ -143,7 +150,8 @@ class Trainer:
             return
         if not math.isfinite(mean):
             raise ModelError(f"the loss is no longer a number, by step {step}")
-        line = f"{self.seconds:.0f} of {self._schedule.minutes * 60:.0f} s, step {step}, loss {mean:.4f}"
+        done = min(self._schedule.progress(self.seconds, step), 1)
+        line = f"{done:.0%} after {self.seconds:.0f} s, step {step}, loss {mean:.4f}"
         if checks:
             self.held_out_losses.append([step, self._mean_loss(checks)])
             line += f", held out {self.held_out_losses[-1][1]:.4f}"

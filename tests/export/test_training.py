@@ -38,3 +38,16 @@ def test_a_run_goes_on_from_its_checkpoint(tmp_path):
     assert longer[: len(first)] == first
     assert len(longer) > len(first)
     assert longer[-1] < first[0]
+
+
+def test_a_run_by_steps_comes_out_the_same_again(tmp_path):
+    def train(name):
+        torch.manual_seed(0)
+        schedule = Schedule(steps=25, batch=4, learning_rate=0.05)
+        trainer = Trainer(Negative(), nn.functional.mse_loss, schedule, tmp_path / name, "cpu")
+        trainer.fit(samples)
+        return trainer.losses
+
+    first = train("first")
+    assert len(first) == 25
+    assert train("second") == first
