@@ -12,6 +12,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from edge.errors import SettingError
+from edge.instruments.plate.gaps import across_gap
 from edge.instruments.plate.lens import Lens
 from edge.instruments.plate.quadrangle import quadrangles
 from edge.records import Array, Image
@@ -120,6 +121,10 @@ def find_border(
 
     first = None
     for rough, cut in quadrangles(small, lambda start, end: side_between(start, end).is_edge):
+        for at in np.flatnonzero(~cut).tolist():
+            moved = across_gap(small, rough, at)
+            if moved is not None and side_between(moved[at], moved[(at + 1) % 4]).is_edge:
+                rough = moved
         border = _border([side_between(rough[at], rough[(at + 1) % 4], cut[at]) for at in range(4)], lens)
         if fits is None or (not border.is_cut and fits(border.corners)):
             return border

@@ -14,7 +14,7 @@ from edge.instruments.plate.lens import Lens
 from edge.records import Array
 
 MAX_GRID_SIDE = 200
-_UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 _FOCAL_LENGTHS = np.geomspace(0.4, 8, 40)
 """In lengths of the picture's longer side."""
 _SHAPE_TOLERANCE = math.log(1.03)
@@ -31,7 +31,7 @@ class Scale:
 
     def __init__(self, corners: Array, size_mm: tuple[float, float], lens: Lens) -> None:
         self._lens = lens
-        to_photo = cv2.getPerspectiveTransform(_UNIT_SQUARE, corners.astype(np.float32))
+        to_photo = cv2.getPerspectiveTransform(UNIT_SQUARE, corners.astype(np.float32))
         shapes = _possible_shapes(to_photo, lens)
         given, turned = (
             float(abs(shapes - sign * math.log(size_mm[0] / size_mm[1])).min()) for sign in (1, -1)

@@ -33,6 +33,12 @@ def test_the_outline_leaves_out_the_ground_and_the_neighbours(calibrated):
     assert (border.bow_px < 0.5) == calibrated
 
 
+@pytest.mark.parametrize("seed", [40, 42])
+def test_a_neighbours_edge_is_not_taken_for_the_plates(seed):
+    narrow = simulate(np.random.default_rng([3, seed]), (1248, 832), holes=8, largest_px=40)
+    assert overview(narrow.after).border.corners == pytest.approx(narrow.corners, abs=3)
+
+
 def test_a_plate_that_runs_out_of_the_picture_is_marked_as_cut():
     border = overview(np.ascontiguousarray(shot(4).after[:, 250:])).border
     assert border.is_cut
