@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import cv2
@@ -30,18 +30,28 @@ _STEPS_A_LOGIT = 16
 _SIGMOID = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / _STEPS_A_LOGIT))).astype(np.uint8)
 
 
+@dataclass(eq=False)
+class Look:
+    """What a sight's sightings share. It holds none of them: in a cycle, their maps would pile up."""
+
+    window: Window
+    difference: Array | None
+    flames: list[Box] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Sighting:
     plume: Plume
     extent: Box
     """Of its flame and its smoke together."""
-    sight: Sight
+    look: Look
     soft: Image
     """The map that it was measured on."""
+    is_hint: bool = False
 
     def isolation(self) -> float:
         """How many times more it has changed than the ground at its foot. Clouds drift in company."""
-        difference, window = self.sight.difference, self.sight.window
+        difference, window = self.look.difference, self.look.window
         if difference is None:
             return math.inf
         x0, y0, x1, y1 = (
@@ -59,7 +69,7 @@ class Sighting:
 
     def paint(self, canvas: Image) -> None:
         """Add its soft mask to one of the whole picture."""
-        window, reach = self.sight.window, grown(self.plume.box, GAP / 2 * self.sight.window.side / SIDE)
+        window, reach = self.look.window, grown(self.plume.box, GAP / 2 * self.look.window.side / SIDE)
         x0, y0, x1, y1 = (max(round(edge), 0) for edge in np.subtract(reach, window[:2] * 2))
         soft = cv2.resize(self.soft, window[2:])[y0 : y1 + 1, x0 : x1 + 1]
         place = canvas[window.pixels][y0 : y1 + 1, x0 : x1 + 1]
@@ -74,9 +84,9 @@ class Sight:
         view, before = as_view(image[window.pixels]), None if earlier is None else as_view(earlier)
         self._view = view
         logits = network.run(network_input(view, before)[None])[0][0]
-        self.difference = None if before is None else _difference(view, before, logits.shape[1:])
-        if self.difference is not None:
-            logits = logits + _novelty(self.difference)
+        self._look = Look(window, None if before is None else _difference(view, before, logits.shape[1:]))
+        if self._look.difference is not None:
+            logits = logits + _novelty(self._look.difference)
         # The maps keep the window's shape, so that rectangles stay rectangles.
         zoom = min(2 * SIDE / window.side, 1)
         size = max(round(window.width * zoom), 1), max(round(window.height * zoom), 1)
@@ -87,6 +97,7 @@ class Sight:
         self.flame, smoke = (cv2.LUT(cv2.resize(level, size), _SIGMOID) for level in levels)
         self.soft: Array = cv2.add(self.flame, smoke)
         self.flames = self._sightings(self.flame, "flame", _THRESHOLD, speck_area)
+        self._look.flames = [flame.extent for flame in self.flames]
         self.plumes = [
             part
             for whole in self._sightings(self.soft, "smoke", _THRESHOLD, speck_area)
@@ -96,21 +107,24 @@ class Sight:
     def hints(self) -> list[Sighting]:
         """Spots too small and faint to be plumes at this scale, which a closer look may show to be."""
         spots = self._sightings(self.soft, "smoke", _HINT_LEVEL, 1)
-        return [spot for spot in spots if size_of(spot.extent) < self.window.side / 8]
+        return [replace(spot, is_hint=True) for spot in spots if size_of(spot.extent) < self.window.side / 8]
 
     def glints(self) -> list[Sighting]:
         """Small bright spots. The network tells a flash from a lamp only at full resolution."""
         red = cv2.resize(self._view[:, :, 2], self.soft.shape[::-1])
         excess = cv2.morphologyEx(red, cv2.MORPH_TOPHAT, np.ones((_GLINT_SIDE, _GLINT_SIDE), np.uint8))
         excess[red < _GLINT_RED] = 0
-        return self._sightings(excess, "flame", _GLINT_EXCESS, SPECK_AREA)
+        return [
+            replace(spot, is_hint=True)
+            for spot in self._sightings(excess, "flame", _GLINT_EXCESS, SPECK_AREA)
+        ]
 
     def _as_labelled(self, whole: Sighting) -> list[Sighting]:
         """The paper's rule: flame alone where flame dominates, with the smoke where smoke does."""
         flames = [flame for flame in self.flames if holds(whole.extent, flame.extent)]
         if whole.plume.area_px > (1 + SMOKE_DOMINATES) * sum(flame.plume.area_px for flame in flames):
             return [whole]
-        return [Sighting(flame.plume, whole.extent, self, self.flame) for flame in flames]
+        return [Sighting(flame.plume, whole.extent, self._look, self.flame) for flame in flames]
 
     def _sightings(self, soft: Array, label: str, threshold: int, speck_area: int) -> list[Sighting]:
         found = []
@@ -135,7 +149,7 @@ class Sight:
                 rectangle_height_px=round((turned[3] + 1) * down - 1, 1),
                 rectangle_angle_deg=round(turned[4], 1),
             )
-            found.append(Sighting(plume, box, self, soft))
+            found.append(Sighting(plume, box, self._look, soft))
         return found
 
 

@@ -9,7 +9,7 @@ from edge.instruments.impact.sight import Sight, Sighting
 from edge.instruments.impact.views import SIDE, Window
 from edge.records import Box
 
-Look = Callable[[Window], Sight]
+Viewer = Callable[[Window], Sight]
 
 _FINEST_TILE = 640
 """In it a plume of 20 pixels keeps the 8 that the network needs."""
@@ -19,7 +19,7 @@ _CLOSER = 0.6
 _MOST_CANDIDATES, _MOST_HINTS = 64, 12
 
 
-def search(look: Look, shape: tuple[int, ...], min_score: float) -> list[Sighting]:
+def search(look: Viewer, shape: tuple[int, ...], min_score: float) -> list[Sighting]:
     """Every plume, whatever its score, largest first. One that scores too low hides no better one."""
     candidates, hints, glints = [], [], []
     for index, sight in enumerate(map(look, _views(shape))):
@@ -45,12 +45,12 @@ def search(look: Look, shape: tuple[int, ...], min_score: float) -> list[Sightin
     return sorted(found, key=lambda seen: -seen.plume.area_px)
 
 
-def measured(look: Look, candidate: Sighting, shape: tuple[int, ...]) -> list[Sighting]:
+def measured(look: Viewer, candidate: Sighting, shape: tuple[int, ...]) -> list[Sighting]:
     """What a crop shows in a candidate's place, at full resolution if the plume fits it so."""
-    box, before = candidate.plume.box, candidate.sight.window
+    box, before = candidate.plume.box, candidate.look.window
     window = Window.around(box, shape)
     is_near_enough = window.side > _CLOSER * before.side and holds(before.inside(shape, 0.02), box)
-    if is_near_enough and any(candidate is seen for seen in candidate.sight.plumes):
+    if is_near_enough and not candidate.is_hint:
         return [candidate]
     closer = [seen for seen in look(window).plumes if meet(seen.plume.box, box)]
     if all(holds(window.inside(shape, 0.02), seen.plume.box) for seen in closer):
@@ -76,6 +76,6 @@ def _best(sightings: list[Sighting], most: int) -> list[Sighting]:
 
 def _is_same(new: Sighting, old: Sighting) -> bool:
     """One look tells its own plumes apart."""
-    if new.sight is old.sight:
+    if new.look is old.look:
         return False
     return meet(new.plume.box, old.extent) or meet(new.extent, old.plume.box)

@@ -117,10 +117,10 @@ class Track:
             self._fire = (union(self._fire[0], other._fire[0]), self.last) if self._fire else other._fire
 
     def _note_fire(self, shot: Shot, seen: Sighting) -> None:
-        for flame in seen.sight.flames:
-            box = shot.at_home(flame.extent)
+        for flame in seen.look.flames:
+            box = shot.at_home(flame)
             is_known = self._fire and not self._fire[1].is_older(shot, *_FIRE_OUT)
-            if meet(flame.extent, seen.extent):
+            if meet(flame, seen.extent):
                 self._fire = union(box, self._fire[0]) if self._fire and is_known else box, shot
 
 
