@@ -163,7 +163,7 @@ def _entries(path: str | os.PathLike[str]) -> Iterator[Entries]:
             tree = json.loads(text)
         else:
             # OpenCV's "%YAML:1.0" is not YAML. The base loader ignores its tags and builds only text.
-            text = re.sub(r"^\s*%YAML.*", "", text)
+            text = re.sub(r"(?m)^\s*%YAML.*", "", text)
             if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
                 raise ValueError("YAML aliases are not read")
             tree = yaml.load(text, yaml.BaseLoader)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import csv
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge.errors import SettingError
 
 MAX_TEXT_BYTES = 4 << 20
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -38,7 +40,12 @@ def read_columns(path: str | os.PathLike[str], names: Sequence[str]) -> Iterator
             row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         except csv.Error as error:
             raise SettingError(f"{path}, line {number}: {error}") from error
-        cells = [cell.strip().replace(",", ".") for cell in row]
+        cells = [cell.strip() for cell in row]
+        if delimiter == "," and (unclear := next(filter(_THOUSANDS.fullmatch, cells), None)):
+            raise SettingError(
+                f'{path}, line {number}: the comma in "{unclear}" may mark thousands or decimals'
+            )
+        cells = [cell.replace(",", ".") for cell in cells]
         if not started and set(names) & set(words := [cell.lower() for cell in cells]):
             heading = words
         elif any(cells) and (started := started or _is_data(cells, heading, names)):

@@ -30,7 +30,9 @@ def test_a_rig_comes_back_as_written(tmp_path, name):
 
 
 def test_a_ros_file_saved_on_windows_is_read(tmp_path):
-    (tmp_path / "camera.yaml").write_text(ROS.replace("\n", "\r\n"), "utf-8-sig")
+    (tmp_path / "camera.yaml").write_text(
+        f"# Kamera Süd\n%YAML:1.0\n---\n{ROS}".replace("\n", "\r\n"), "utf-8-sig"
+    )
     camera = Camera.read(tmp_path / "camera.yaml")
     assert camera.size == (640, 480)
     assert_allclose(camera.matrix, MATRIX)

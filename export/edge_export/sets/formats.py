@@ -189,7 +189,7 @@ def is_coco(file: LabelFile) -> bool:
 
 def read_coco(file: LabelFile) -> tuple[list[str], list[tuple[PureWindowsPath, Drawn]]]:
     """Return the class names, and each picture's name with its shapes."""
-    names = {category["id"]: str(category["name"]).strip() for category in file.json["categories"]}
+    names = {category["id"]: str(category["name"] or "").strip() for category in file.json["categories"]}
     pictures = {}
     for index, image in enumerate(file.json["images"]):
         with file.checking(file.entry('"file_name"', "image", index)):
