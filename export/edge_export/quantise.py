@@ -8,12 +8,18 @@ import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
+from onnx import numpy_helper
 from torch import nn
 
 from edge.engine.onnx_runtime import import_onnxruntime
 from edge.records import Array
+from edge_export.equalising import equalise
+
+WEIGHT_LEVELS = 64
+"""To each side of zero, in the quantiser's reduced range."""
 
 
 class _Feed:
@@ -46,14 +52,17 @@ def write_float(
         )
 
 
-def write_int8(float_path: Path, calibration: Iterable[Array], path: Path, averaged: bool = True) -> None:
+def write_int8(float_path: Path, calibration: Sequence[Array], path: Path, averaged: bool = True) -> None:
     """Each tensor's range is the mean of the batches' ranges, or else the widest."""
     import_onnxruntime()
     from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType, quantize_static
 
     with tempfile.TemporaryDirectory() as scratch:
         inferred = Path(scratch, "inferred.onnx")
-        onnx.save(onnx.shape_inference.infer_shapes(onnx.load(float_path)), inferred)
+        model = onnx.shape_inference.infer_shapes(onnx.load(float_path))
+        equalise(model, calibration)
+        _round_weights(model.graph)
+        onnx.save(model, inferred)
         logging.disable(logging.WARNING)  # it asks for a pre-processing step that our graphs do not need
         try:
             quantize_static(
@@ -71,6 +80,20 @@ def write_int8(float_path: Path, calibration: Iterable[Array], path: Path, avera
         finally:
             logging.disable(logging.NOTSET)
     _shorten_names(path)
+
+
+def _round_weights(graph: onnx.GraphProto) -> None:
+    """Round each filter so that its errors cancel. On positive inputs they would add up to a bias."""
+    filters = {node.input[1] for node in graph.node if node.op_type == "Conv"}
+    for tensor in (tensor for tensor in graph.initializer if tensor.name in filters):
+        weights = numpy_helper.to_array(tensor).reshape(tensor.dims[0], -1)
+        step = np.maximum(abs(weights).max(axis=1, keepdims=True) / WEIGHT_LEVELS, np.float32(1e-30))
+        levels = (weights / step).round()
+        errors = weights / step - levels
+        owed = errors.sum(axis=1, keepdims=True).round()
+        ranks = (-errors * owed).argsort(axis=1).argsort(axis=1)
+        levels += np.sign(owed) * (ranks < abs(owed))
+        tensor.CopyFrom(numpy_helper.from_array((levels * step).reshape(tensor.dims), tensor.name))
 
 
 def _shorten_names(path: Path) -> None:

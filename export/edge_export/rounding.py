@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from edge_export.blocks import Residual
+from edge_export.quantise import WEIGHT_LEVELS
 
-_WEIGHT_LEVELS, _VALUE_LEVELS = 63, 255
+_VALUE_LEVELS = 255
 _FUSED = (nn.BatchNorm2d, nn.ReLU, nn.ReLU6)
 """These export as part of the layer before them."""
 
@@ -25,7 +26,7 @@ def _rounded(x: Tensor, step: Tensor) -> Tensor:
 
 class _RoundedWeights(nn.Module):
     def forward(self, weights: Tensor) -> Tensor:
-        return _rounded(weights, weights.abs().amax((1, 2, 3), keepdim=True) / _WEIGHT_LEVELS)
+        return _rounded(weights, weights.abs().amax((1, 2, 3), keepdim=True) / WEIGHT_LEVELS)
 
 
 def _round_output(module: nn.Module, inputs: object, output: Tensor) -> Tensor:
