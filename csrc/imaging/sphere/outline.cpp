@@ -14,16 +14,16 @@ struct Pass {
   float doubt_share;
   double most_rays;
 };
-constexpr Pass kWide{0.08f, 48}, kNarrow{0.025f, 128};
+constexpr Pass kWide{0.08f, 64}, kNarrow{0.025f, 72};
 // The slope, in grey levels a pixel, of an edge that counts half.
-constexpr float kHalfSlope = 4.0f;
+constexpr float kHalfSlope = 6.0f;
 constexpr float kTolerancePx = 0.9f;
 // What straying from the guess by one doubt costs: in the vote, and in the fit, in clear rays.
-constexpr float kVotePull = 0.01f;
+constexpr float kVotePull = 0.006f;
 constexpr float kFitPull = 2.0f;
-constexpr float kStretchCost = 0.01f;
+constexpr float kStretchCost = 0.03f;
 constexpr float kVoteWidth = 1.2f;
-constexpr float kClear = 0.7f;
+constexpr float kClear = 0.6f;
 constexpr int kRadii = 16;  // Tried at once by the vote.
 
 // Departures from the guess, in pixels: x, y, radius, stretch.
@@ -219,19 +219,21 @@ Outline refine(const Picture& picture, const Guess& guess, const Pass& pass) {
           std::max(guess.radius + shift[2], guess.radius / 2), support};
 }
 
-Outline fit_from(const Picture& picture, const Guess& guess, double radius) {
-  const Outline rough = refine(picture, {guess.x, guess.y, radius, guess.shape, guess.max_stretch}, kWide);
-  return refine(picture, {rough.x, rough.y, rough.radius, guess.shape, guess.max_stretch}, kNarrow);
-}
-
 }  // namespace
 
 Outline fit_outline(const Picture& picture, const Guess& guess) {
-  const Outline first = fit_from(picture, guess, guess.radius);
+  const auto from = [&](const Outline& start, const Pass& pass) {
+    return refine(picture, {start.x, start.y, start.radius, guess.shape, guess.max_stretch}, pass);
+  };
+  const Outline first = from(from({guess.x, guess.y, guess.radius, 0}, kWide), kNarrow);
   if (first.support > kClear) return first;
   // A mirror's rim is faint, so a guess often hugs the opening's collar or a ring of reflections.
-  const Outline wider = fit_from(picture, guess, 1.2 * guess.radius);
-  return wider.support > first.support + 0.02 ? wider : first;
+  const Outline rough = from({guess.x, guess.y, 1.15 * guess.radius, 0}, kWide);
+  const double apart =
+      std::hypot(rough.x - first.x, rough.y - first.y) + std::abs(rough.radius - first.radius);
+  if (apart < kDoubtPx + kNarrow.doubt_share * first.radius) return first;
+  const Outline wider = from(rough, kNarrow);
+  return wider.support > first.support ? wider : first;
 }
 
 }  // namespace edge::sphere

@@ -51,7 +51,7 @@ class Settings(DetectorSettings):
 
 
 class SphereTask(Task):
-    batch, learning_rate, check_pictures = 12, 0.001, 100
+    batch, learning_rate, check_pictures = 12, 0.001, 300
 
     def network(self, card: Card) -> nn.Module:
         settings = _settings(card)

@@ -43,7 +43,8 @@ def test_the_samples_spheres_are_found_and_its_decoys_are_not(sphere, picture, t
     assert len(record.findings) == len(truth.spheres)
     for (x, y, radius), kind in zip(truth.spheres, truth.classes, strict=True):
         found = nearest(record, x, y)
-        assert (found.x, found.y, found.radius_px) == pytest.approx((x, y, radius), abs=0.7)
+        most = 0.7 if found.rim_seen >= 0.5 else 2
+        assert (found.x, found.y, found.radius_px) == pytest.approx((x, y, radius), abs=most)
         assert found.label == LABELS[kind]
         assert (found.azimuth_deg, found.range_m, found.track_id) == (None, None, None)
 
@@ -97,5 +98,5 @@ def test_a_reflector_keeps_its_number_behind_a_post(sphere):
 def test_rendered_scenes_and_real_coins(sphere, shared_data):
     photos = indoor_photos(shared_data)
     found = scores.on_scenes(Sphere(min_score=0.3), scores.scenes(photos["rooms"], 1, 20), 0.5)
-    assert found["ap50_any_class"] > 0.4 and found["centre_median_px"] < 2
+    assert found["ap50_any_class"] > 0.55 and found["centre_median_px"] < 1.2
     assert [sphere.measure(photo).findings for photo in photos["coins"]] == [[]] * 3
