@@ -109,7 +109,7 @@ def write_graphs(task: Task, model: nn.Module, crops: list[Array], draft: Path) 
     quantise.write_float(
         model, batches[0][:1], task.output_names(card), draft / FLOAT_ONNX, task.takes_any_size
     )
-    quantise.write_int8(draft / FLOAT_ONNX, batches, draft / INT8_ONNX, task.averages_ranges)
+    quantise.write_int8(draft / FLOAT_ONNX, batches, draft / INT8_ONNX)
     write_tflite(draft / INT8_ONNX, batches[0][:1].shape, draft / INT8_TFLITE)
     card.scores, card.export = {}, {"least_snr_db": _parity(model, batches[0][:8], draft)}
     write_card(draft, card, WEIGHTS, FLOAT_ONNX, INT8_ONNX, INT8_TFLITE)

@@ -52,8 +52,8 @@ def write_float(
         )
 
 
-def write_int8(float_path: Path, calibration: Sequence[Array], path: Path, averaged: bool = True) -> None:
-    """Each tensor's range is the mean of the batches' ranges, or else the widest."""
+def write_int8(float_path: Path, calibration: Sequence[Array], path: Path) -> None:
+    """Each tensor's range is the mean of the batches' ranges."""
     import_onnxruntime()
     from onnxruntime.quantization import CalibrationMethod, QuantFormat, QuantType, quantize_static
 
@@ -75,7 +75,7 @@ def write_int8(float_path: Path, calibration: Sequence[Array], path: Path, avera
                 activation_type=QuantType.QUInt8,
                 weight_type=QuantType.QInt8,
                 calibrate_method=CalibrationMethod.MinMax,
-                extra_options={"CalibMovingAverage": averaged},
+                extra_options={"CalibMovingAverage": True},
             )
         finally:
             logging.disable(logging.NOTSET)

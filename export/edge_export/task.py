@@ -31,8 +31,6 @@ class Task(ABC):
     needs_objects: ClassVar[bool] = True
     """Whether a set with no labelled object has nothing to teach."""
     calibration_crops: ClassVar[int] = 384
-    averages_ranges: ClassVar[bool] = True
-    """Give each tensor the mean range of batches of 16 crops, rather than the widest."""
 
     @abstractmethod
     def network(self, card: Card) -> nn.Module:

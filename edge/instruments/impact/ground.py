@@ -1,10 +1,11 @@
-"""Tells the sky from the ground by time: the ground's fine texture stays where it is."""
+"""Tells clouds and their shadows from smoke by time: the ground's fine texture stays where it is."""
 
 from __future__ import annotations
 
 import cv2
 import numpy as np
 
+from edge.instruments.impact.extents import shifted
 from edge.instruments.impact.shots import Shot
 from edge.instruments.impact.views import Window
 from edge.records import Array, Box
@@ -13,6 +14,7 @@ _ROWS = 240
 _CAPTION_ROWS, _ROWS_BELOW_FOOT = 12, 8
 _LEAST_TEXTURE = 1.5
 _LEAST_FIRM_CELLS = 40
+_SHADOW_FLATNESS, _SHADOW_LIKENESS = 1.2, 0.6
 
 
 def is_in_the_sky(home_box: Box, now: Shot, earlier: Shot) -> bool:
@@ -29,6 +31,20 @@ def is_in_the_sky(home_box: Box, now: Shot, earlier: Shot) -> bool:
     firm_cells = np.count_nonzero((shared > _LEAST_TEXTURE) & (shared > 2 * unshared), axis=1)
     row = max(round(foot * _ROWS / strip.height) + _ROWS_BELOW_FOOT, _CAPTION_ROWS)
     return bool(firm_cells[_CAPTION_ROWS:row].sum() < _LEAST_FIRM_CELLS < firm_cells[row:].sum())
+
+
+def is_shadow(home_box: Box, now: Shot, earlier: Shot) -> bool:
+    """It lies flat, and the ground's texture still shows: darker as it comes, or clearer as it goes."""
+    window = Window.on(shifted(home_box, now.shift), now.frame.image.shape)
+    if window.width < _SHADOW_FLATNESS * window.height:
+        return False
+    views = now.frame.image[window.pixels], earlier.aligned(window, now.shift)
+    width = min(window.width, _ROWS)
+    new, old = (_texture(view, (width, max(window.height * width // window.width, 1))) for view in views)
+    is_lit_anew = views[0].mean() < views[1].mean() or new.std() > old.std()
+    return bool(
+        is_lit_anew and (new * old).sum() > _SHADOW_LIKENESS * np.linalg.norm(new) * np.linalg.norm(old)
+    )
 
 
 def _texture(view: Array, size: tuple[int, int]) -> Array:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from edge.engine.model_folder import ModelFolder
@@ -13,9 +14,9 @@ from edge.errors import SettingError
 from edge.instruments.camera import CameraInstrument, Follower
 from edge.instruments.impact.events import Events
 from edge.instruments.impact.findings import Evidence, ImpactRecord
-from edge.instruments.impact.sight import Sight, Sighting
+from edge.instruments.impact.sight import THRESHOLD, Sight, Sighting
 from edge.instruments.impact.stills import search
-from edge.instruments.impact.views import Settings
+from edge.instruments.impact.views import Settings, Window
 from edge.instruments.impact.zones import Polygon, Zones
 from edge.records import Array, Frame, Image, Record
 from edge.vision.quality import Limits
@@ -45,15 +46,25 @@ class Impact(CameraInstrument):
             raise SettingError(f"min_score must be from 0 to 1, not {min_score}")
         self._zones, self._on_event = Zones(include, exclude), on_event
         folder = ModelFolder.open("impact", model)
-        self._min_score = folder.settings(Settings).min_score if min_score is None else min_score
+        settings = folder.settings(Settings) if min_score is None else Settings(min_score)
+        self._min_score = settings.min_score
+        self._least = {
+            "smoke": settings.min_score,
+            "flame": max(settings.min_score, settings.min_flame_score),
+        }
         self._network = folder.network(backend, threads)
         super().__init__(folder.identity)
 
     def segment(self, image: Array | Frame, source: str | None = None) -> tuple[Record, Image]:
-        """As `measure`, with the soft mask. That also shows plumes that score too low to be findings."""
+        """As `measure`, with the soft mask. That also shows what is too faint to be a finding."""
         frame, record = self._begin_still(image, source)
-        mask = np.zeros(frame.image.shape[:2], np.uint8)
-        for seen in self._search(frame, record):
+        found, mask = self._search(frame, record), np.zeros(frame.image.shape[:2], np.uint8)
+        # Where flame dominates, its smoke is no part of the plume.
+        if record.status != "unusable" and not any(plume.label == "flame" for plume in record.findings):
+            whole = Sight(self._network, frame.image, Window(0, 0, mask.shape[1], mask.shape[0]))
+            faint = cv2.resize(np.minimum(whole.soft, THRESHOLD), mask.shape[::-1])
+            cv2.subtract(faint, self._zones.closed(mask.shape, 1), mask)
+        for seen in found:
             seen.paint(mask)
         return record, mask
 
@@ -65,7 +76,7 @@ class Impact(CameraInstrument):
             return []
         found = search(partial(Sight, self._network, frame.image), frame.image.shape, self._min_score)
         found = [seen for seen in found if self._zones.allow(seen.plume.x, seen.plume.y)]
-        record.findings += [seen.plume for seen in found if seen.plume.score >= self._min_score]
+        record.findings += [seen.plume for seen in found if seen.plume.score >= self._least[seen.plume.label]]
         return found
 
     def _follower(self) -> Follower:

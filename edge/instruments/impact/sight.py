@@ -18,7 +18,7 @@ from edge.records import Array, Box, Image
 if TYPE_CHECKING:
     from edge.engine.network import Network
 
-_THRESHOLD, _HINT_LEVEL = 127, 24
+THRESHOLD, _HINT_LEVEL = 127, 24
 SPECK_AREA, GAP = 12, 12
 """In pixels of the network's view."""
 SMOKE_DOMINATES = 6
@@ -96,11 +96,11 @@ class Sight:
         levels = (logits * _STEPS_A_LOGIT + 128.5).clip(0, 255).astype(np.uint8)
         self.flame, smoke = (cv2.LUT(cv2.resize(level, size), _SIGMOID) for level in levels)
         self.soft: Array = cv2.add(self.flame, smoke)
-        self.flames = self._sightings(self.flame, "flame", _THRESHOLD, speck_area)
+        self.flames = self._sightings(self.flame, "flame", THRESHOLD, speck_area)
         self._look.flames = [flame.extent for flame in self.flames]
         self.plumes = [
             part
-            for whole in self._sightings(self.soft, "smoke", _THRESHOLD, speck_area)
+            for whole in self._sightings(self.soft, "smoke", THRESHOLD, speck_area)
             for part in self._as_labelled(whole)
         ]
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from itertools import pairwise
 from statistics import median
 
 import cv2
 import numpy as np
 
 from edge.instruments.impact.extents import grown, meet, shifted, size_of, union
-from edge.instruments.impact.ground import is_in_the_sky
+from edge.instruments.impact.ground import is_in_the_sky, is_shadow
 from edge.instruments.impact.shots import Shot
 from edge.instruments.impact.sight import Sighting
 from edge.instruments.impact.views import Window
@@ -16,9 +18,10 @@ from edge.records import Box
 
 _PATIENCE = 3
 """Frames for which a plume that is not yet an event may go unseen."""
-_LEAST_GROWTH = 1.25
+_LEAST_GROWTH, _LEAST_KEPT = 1.25, 0.75
+_SHADE_FRAMES = 4
 _SIDE_PX, _SCORES_KEPT = 6, 8
-_LEAST_AREA_PX, _LEAST_ISOLATION, _LEAST_FLICKER = 80, 2.5, 9
+_LEAST_AREA_PX, _LEAST_ISOLATION, _LEAST_FLICKER = 300, 2.1, 9
 _GAINS = 1.1 ** np.arange(6)
 _GONE = (12, 3.0)
 _FIRE_OUT = (10, 1.0)
@@ -38,6 +41,7 @@ class Track:
         self.last, self.looked = shot, shot.number
         self.scores = [seen.plume.score]
         self._latest, self._isolation = seen, [seen.isolation()]
+        self._areas, self._shaded = [seen.plume.area_px], -math.inf
         self.is_event = False
         self._fire: tuple[Box, Shot] | None = None
         self._note_fire(shot, seen)
@@ -68,12 +72,23 @@ class Track:
         if first.label == "flame":
             is_alive = max(growth, 1 / growth) >= _LEAST_GROWTH and self._flicker() > _LEAST_FLICKER
             return is_alive and isolation >= _LEAST_ISOLATION / 2
+        if len(self.scores) < 3 or latest.area_px < _LEAST_AREA_PX:
+            return False
+        if is_shadow(self.extent, self.last, self.earlier):
+            self._shaded = self.last.number
         return (
-            len(self.scores) >= 3
-            and latest.area_px >= _LEAST_AREA_PX
-            and growth >= _LEAST_GROWTH
+            growth >= _LEAST_GROWTH
+            and self._grows_steadily()
             and isolation >= _LEAST_ISOLATION
+            and self.last.number - self._shaded > _SHADE_FRAMES
             and not is_in_the_sky(self.extent, self.last, self.earlier)
+        )
+
+    def _grows_steadily(self) -> bool:
+        """Haze, flare and the place that a vehicle has left come and go."""
+        areas = self._areas
+        return areas[-1] >= _LEAST_KEPT * max(areas) and all(
+            after >= _LEAST_KEPT * before for before, after in pairwise(areas[-4:])
         )
 
     def _flicker(self) -> float:
@@ -108,6 +123,7 @@ class Track:
             self._latest = seen
             if not self.is_event:
                 self._isolation = [*self._isolation[-2:], seen.isolation()]
+                self._areas = [*self._areas[-_SCORES_KEPT:], seen.plume.area_px]
         self._zone = union(self._zone, union(extent, self.origin))
         self._note_fire(shot, seen)
 
@@ -126,7 +142,7 @@ class Track:
 
 def score_needed(seen: Sighting, min_score: float) -> float:
     """Change from frame to frame raises the score of smoke, and can only lower that of flame."""
-    return min_score + (1 - min_score) / 3 * (-1 if seen.plume.label == "flame" else 1)
+    return min_score + (1 - min_score) * (-1 / 3 if seen.plume.label == "flame" else 0.4)
 
 
 def _with_margin(box: Box) -> Box:

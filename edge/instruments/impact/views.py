@@ -24,6 +24,8 @@ class Settings(msgspec.Struct):
     """What a model's card holds besides its graph."""
 
     min_score: float
+    min_flame_score: float = 0.0
+    """In a still, where the sun is hard to tell from a flash. The user's least score replaces it."""
 
 
 class Window(NamedTuple):

@@ -35,6 +35,8 @@ def photographed(rng: Random, shots: Sequence[Image]) -> Backdrop:
     height, width = first.shape[:2]
     size = round(height * log_uniform(rng, 0.3, 1))
     across = min(round(size * log_uniform(rng, 0.9, 1.6)), width)
+    if rng.random() < 0.3:
+        size, across = height, width
     left, top = rng.integers(width - across + 1), rng.integers(height - size + 1)
     now, before = (
         cv2.resize(shot[top : top + size, left : left + across], (SIDE, SIDE)) for shot in (first, second)
@@ -213,3 +215,10 @@ def _flood(rng: Random, picture: Array, shore: float) -> None:
     )
     dimming = ramp(0.6 + ripples * rng.uniform(0.03, 0.25), [(40, 40, 40), colour(rng, 250, 0.05)])
     picture[row:] = cv2.multiply(mirror, dimming, scale=1 / 220)
+    _, peak, _, (column, _) = cv2.minMaxLoc(cv2.blur(cv2.cvtColor(picture[:row], cv2.COLOR_BGR2GRAY), (9, 9)))
+    width = log_uniform(rng, 0.012, 0.07) * (1 + (y - shore) * rng.uniform(0, 4))
+    path = np.exp(-np.square((x - column / SIDE) / width + ripples * 0.3)) * (
+        1 + ripples * rng.uniform(0, 0.7)
+    )
+    glitter = [(0, 0, 0), (10, 70, 190), (rng.uniform(0, 120), 190, 255), (230, 255, 255)]
+    picture[row:] = cv2.add(picture[row:], ramp(path * max(rng.uniform(-0.3, 1), 0) * (peak > 225), glitter))

@@ -12,6 +12,8 @@ UNKNOWN = 128
 """In a label: nobody marked this kind of plume here."""
 _SSIM_WINDOW = 7
 _SIDE_WEIGHT = 0.4
+_WORST_SHARE, _WORST_WEIGHT, _CLEAR_CELLS = 0.01, (0.15, 0.08), 9
+"""The weights are for flame and for smoke. Real smoke is lost if clouds cost more."""
 
 
 def hybrid_loss(outputs: Sequence[Tensor], labels: Tensor) -> Tensor:
@@ -28,6 +30,16 @@ def hybrid_loss(outputs: Sequence[Tensor], labels: Tensor) -> Tensor:
         loss = 2 * entropy + iou_loss(seen, truth)
         total = total + (_SIDE_WEIGHT * loss if index else loss + ssim_loss(seen, truth))
     return total
+
+
+def wary_loss(outputs: Sequence[Tensor], labels: Tensor) -> Tensor:
+    """Adds each map's worst pixels away from any plume. The IoU loss gives up on a large false one."""
+    logits = outputs[0].float()
+    marked = functional.max_pool2d((labels.amax(3)[:, None] > 0).float(), labels.shape[1] // logits.shape[-1])
+    near = functional.max_pool2d(marked, _CLEAR_CELLS, 1, _CLEAR_CELLS // 2)
+    errors = (functional.softplus(logits) * (1 - near)).flatten(2)
+    worst = errors.topk(max(round(_WORST_SHARE * errors.shape[2]), 1), sorted=False).values
+    return hybrid_loss(outputs, labels) + (worst.mean((0, 2)) * worst.new_tensor(_WORST_WEIGHT)).mean()
 
 
 def iou_loss(seen: Tensor, truth: Tensor) -> Tensor:

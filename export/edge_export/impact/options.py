@@ -37,6 +37,7 @@ class Options(msgspec.Struct, forbid_unknown_fields=True):
     real: list[Labelled]
     real_share: float
     min_score: float
+    min_flame_score: float = 0.0
     left_out: list[str] = []
     """Names of files that are kept for scoring although a train list has them."""
     start_from: str | None = None

@@ -88,7 +88,7 @@ def puffs(rng: Random, phase: float = 0.0, is_burst: bool = False) -> Sprite:
     height, thickness, foot = _heap(rng, is_burst)
     x, y = grid(_PUFF_SIDE)
     reach, angle = cv2.cartToPolar(y - (foot[1] + 0.25), x - foot[0])
-    fineness, thinness = log_uniform(rng, 1.2, 3.5), rng.random()
+    fineness, thinness = log_uniform(rng, 1.2, 3.5), rng.random() ** 1.5
     u, v = angle * fineness, cv2.log(reach + 0.02) * fineness - phase
     tear = reach * (_PUFF_SIDE * (0.009 + 0.035 * thinness * rng.random()))
     torn = [axis * _PUFF_SIDE + turbulence(rng, u, v) * tear for axis in (x, y)]
@@ -104,11 +104,13 @@ def puffs(rng: Random, phase: float = 0.0, is_burst: bool = False) -> Sprite:
         log_uniform(rng, 14, 50) * 0.14**thinness * cv2.exp(rough * (0.2 + 0.45 * thinness) - aloft * 0.9)
     )
     opacity = (1 - cv2.exp(-thickness * density)) * _vignette(_PUFF_SIDE)
+    domes = domes + billows(rng, u * 2.5, v * 2.5) * rng.uniform(0, 0.6)
     height = cv2.GaussianBlur(height + domes * reach * rng.uniform(1, 7), (0, 0), 0.5 + 1.5 * thinness)
     hollows = (height - cv2.blur(height, (15, 15))) * cv2.blur(opacity, (15, 15)) ** 3
     shift = np.array([[1, 0, rng.normal(0, 9)], [0, 1, rng.uniform(0, 10)]])
     shadow = cv2.warpAffine(cv2.blur(thickness, (9, 9)), shift, height.shape) - thickness
     relief = lit(height, rng).clip(-3, 3) * rng.uniform(0.03, 0.15) + hollows * rng.uniform(0, 0.06)
+    relief *= log_uniform(rng, 0.8, 2.6)
     tone = 0.6 + (relief - shadow * rng.uniform(0.3, 1.8)) * (1.1 - thinness * rng.uniform(0.4, 1))
     tone += turbulence(rng, u * 0.4, v * 0.4) * rng.uniform(0.02, 0.1) + (y - 0.5) * rng.normal(0, 0.35)
     tone += thickness * rng.normal(0, 0.3)
@@ -220,10 +222,11 @@ def _sphere(radius: int) -> tuple[Array, Array]:
 
 
 def _smoke_colours(rng: Random, is_burst: bool) -> list[Array]:
-    kind = rng.choice(["white", "grey", "black", "dust", "dyed"], p=[0.4, 0.2, 0.23, 0.13, 0.04])
+    kind = rng.choice(["white", "grey", "black", "dust", "dyed"], p=[0.38, 0.2, 0.24, 0.11, 0.07])
     kind = "dust" if is_burst and rng.random() < 0.4 else kind
     low, high = {"white": (210, 310), "black": (35, 125)}.get(kind, (130, 225))
-    light = rng.uniform(low, high) * colour(rng, 1, 0.35 if kind == "dyed" else 0.025)
+    light = rng.uniform(low, high) * colour(rng, 1, 0.5 if kind == "dyed" else 0.025)
+    light *= np.array([1.25, 1, 0.82]) ** rng.normal(0, 0.6)  # Blue from the sky, or warm from a low sun.
     if kind == "dust":
         light *= np.array([0.65, 0.88, 1.05]) ** rng.uniform(0.3, 1.3)
     shadow = light * rng.uniform(0.1, 0.6) * np.array([1.2, 1.03, 0.92]) ** rng.uniform(-0.5, 1.5)

@@ -18,7 +18,7 @@ from edge_export.impact.backdrops import Backdrop
 from edge_export.impact.loss import UNKNOWN
 from edge_export.impact.pictures import Picture
 from edge_export.impact.plumes import Sprite
-from edge_export.impact.textures import colour, grid, turbulence
+from edge_export.impact.textures import colour, grid, ramp, turbulence
 from edge_export.noise import Random, log_uniform
 from edge_export.photos import blurred, compressed, noisy
 
@@ -92,7 +92,7 @@ class _Painter:
         self._landscapes = _Pool(rng, lambda r: backdrops.invented(r, stock.textures, stock.clutter), 8)
         self._close_ups = _Pool(rng, lambda r: backdrops.close_up(r, stock.clutter), 2)
         self._smokes = _Pool(rng, lambda r: plumes.any_smoke(r, is_burst=r.random() < 0.22), 9)
-        self._fires = _Pool(rng, lambda r: plumes.flash(r) if r.random() < 0.45 else plumes.flame(r), 5)
+        self._fires = _Pool(rng, lambda r: plumes.flash(r) if r.random() < 0.65 else plumes.flame(r), 5)
         self._real_fires = [
             _cut_flame(picture)
             for group in stock.real
@@ -108,6 +108,8 @@ class _Painter:
             rng, pools[rng.choice(3, p=[0.55, 0.35, 0.1] if is_pair else [0.2, 0.68, 0.12])].take()
         )
         scene = Scene(backdrop.now, backdrop.before if is_pair else None, np.zeros((SIDE, SIDE, 2), np.uint8))
+        if rng.random() < 0.15:
+            _vignette(rng, backdrop)
         if scene.before is not None:
             _disturb(rng, scene.now, scene.before, backdrop.horizon)
             if rng.random() < 0.15:  # Neither a plume that has gone nor the unmoving likeness of one counts.
@@ -116,20 +118,22 @@ class _Painter:
                 for shot in (scene.before, scene.now)[: rng.integers(1, 3)]:
                     sprite.paste(shot, *pose)
         bare = scene.now.copy()
-        for _ in range(rng.choice(3, p=[0.27, 0.6, 0.13]) if backdrop.horizon < 1.1 else 0):
+        for _ in range(rng.choice(3, p=[0.24, 0.58, 0.18]) if backdrop.horizon < 1.1 else 0):
             self._add_plume(scene, backdrop, bare)
         return scene
 
     def _add_plume(self, scene: Scene, backdrop: Backdrop, bare: Array) -> None:
         rng, is_pair = self._rng, scene.before is not None
         size = (
-            log_uniform(rng, 9, 130) if rng.random() < (0.88 if is_pair else 0.35) else rng.uniform(90, 340)
+            log_uniform(rng, 9, 130) if rng.random() < (0.88 if is_pair else 0.35) else rng.uniform(80, 300)
         )
         horizon = float(np.clip(backdrop.horizon, 0.15, 0.97))
         ground = horizon + (1.05 - horizon) * rng.random() ** (2 if size < 80 else 0.7)
         foot = np.array([rng.uniform(0.08, 0.92), max(ground, min(size / SIDE * 0.5, 0.65))]) * SIDE
         growth = 0.0 if rng.random() < 0.65 else rng.uniform(0.3, 1)
-        kind = rng.choice(["smoke", "fire", "both"], p=[0.62, 0.2, 0.18])
+        kind = rng.choice(["smoke", "fire", "both"], p=[0.56, 0.32, 0.12])
+        if kind == "fire" and rng.random() < 0.6:  # Small flashes are the hardest to tell from lamps.
+            size = log_uniform(rng, 12, 70)
         if kind == "smoke" and size > 60 and rng.random() < 0.3:
             foot = _add_chimney(rng, scene, foot, size)
         if kind != "fire":
@@ -185,6 +189,15 @@ def _reframed(rng: Random, backdrop: Backdrop) -> Backdrop:
     if rng.random() < 0.25:
         now, before = before, now
     return Backdrop(now, before, float((backdrop.horizon * backdrops.SIDE - top) / height), backdrop.light)
+
+
+def _vignette(rng: Random, backdrop: Backdrop) -> None:
+    """The dark corners of a wide lens."""
+    x, y = grid(SIDE)
+    reach = cv2.magnitude(x - rng.normal(0.5, 0.08), (y - rng.normal(0.5, 0.08)) * rng.uniform(0.6, 1))
+    shade = ramp((rng.uniform(0.5, 0.7) - reach) / log_uniform(rng, 0.03, 0.5), [(8, 8, 8), (255, 255, 255)])
+    for shot in backdrop.now, backdrop.before:
+        cv2.multiply(shot, shade, shot, 1 / 255)
 
 
 def _disturb(rng: Random, now: Array, before: Array, horizon: float) -> None:

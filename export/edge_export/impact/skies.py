@@ -9,7 +9,7 @@ from edge.records import Array
 from edge_export.impact.textures import billows, blend, colour, grid, lit, ramp, turbulence
 from edge_export.noise import Random, log_uniform
 
-WEATHERS = {"clear": 0.33, "overcast": 0.25, "dusk": 0.28, "night": 0.14}
+WEATHERS = {"clear": 0.31, "overcast": 0.22, "dusk": 0.35, "night": 0.12}
 _LAMP_COLOURS = [
     (40, 140, 255),
     (70, 180, 255),
@@ -29,6 +29,12 @@ def sky(rng: Random, side: int, weather: str, horizon: float, drift: float) -> A
     has_sun = rng.random() < {"dusk": 0.85, "clear": 0.15}.get(weather, 0.05)
     distance = cv2.magnitude(x - float(sun[0]), (y - float(sun[1])) * rng.uniform(1, 2.2))
     nearness = cv2.exp(distance * -log_uniform(rng, 2, 9))
+    if weather == "dusk" and has_sun and rng.random() < 0.65:
+        # Exposed for the sun: the sky glows only around it, like a fire in the dark.
+        far = np.array([rng.uniform(0.5, 1.5), rng.uniform(0.6, 1), 1]) * log_uniform(rng, 15, 170)
+        glow = cv2.pow(nearness, rng.uniform(0.4, 1.2))
+        picture = blend(ramp(y / horizon, [far * rng.uniform(0.4, 1), far]), picture, glow)
+        cloud_colours = [shade * rng.uniform(0.3, 1) for shade in cloud_colours[:1]] + [far, cloud_colours[2]]
     warm = (rng.uniform(0, 110), rng.uniform(100, 220), 255) if weather == "dusk" else (200, 200, 200)
     halo = ramp(nearness * rng.uniform(0.5, 1.4) * has_sun, [(0, 0, 0), warm])
     layers = rng.choice(3, p=[0.05, 0.45, 0.5] if weather == "overcast" else [0.35, 0.45, 0.2])

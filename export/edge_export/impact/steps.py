@@ -12,12 +12,12 @@ from edge.instruments.impact.instrument import Impact
 from edge.instruments.impact.views import Settings
 from edge_export.feeding import Samples
 from edge_export.impact import scores as scoring
-from edge_export.impact.loss import hybrid_loss
+from edge_export.impact.loss import hybrid_loss, wary_loss
 from edge_export.impact.net import ImpactNet
 from edge_export.impact.options import Options
 from edge_export.impact.thrift import thrifty
 from edge_export.photos import read_photos
-from edge_export.recipe import Recipe, fit, load_weights, write_card
+from edge_export.recipe import Recipe, fit, fit_further, load_weights, write_card
 from edge_export.sets import read_set
 
 _TEST_SETS = {
@@ -35,7 +35,7 @@ def samples(recipe: Recipe, card: Card, data: Path) -> Samples:
 def train(recipe: Recipe, data: Path, out: Path, device: str) -> None:
     options = Options.of(recipe)
     torch.manual_seed(recipe.schedule.seed)
-    model, card = ImpactNet(recipe.preset), recipe.card(Settings(options.min_score))
+    model, card = ImpactNet(recipe.preset), recipe.card(Settings(options.min_score, options.min_flame_score))
     start = None
     if options.start_from:
         start = ModelFolder.open("impact", None if options.start_from == "shipped" else options.start_from)
@@ -44,7 +44,8 @@ def train(recipe: Recipe, data: Path, out: Path, device: str) -> None:
     shown = samples(recipe, card, data)
     if options.small_share:
         shown = partial(thrifty, shown, recipe.schedule.batch, options.small_share)
-    fit(model, hybrid_loss, shown, recipe, card, out, device)
+    fit(model, wary_loss if start else hybrid_loss, shown, recipe, card, out, device)
+    fit_further(model, wary_loss, shown, recipe, card, out, device)
     if start:
         card.training["earlier"] = start.card.training
         write_card(out, card)

@@ -21,7 +21,7 @@ from edge_export.evaluation import Evaluation
 from edge_export.feeding import Samples
 from edge_export.impact import scores
 from edge_export.impact.films import drawn_textures, drawn_view
-from edge_export.impact.loss import hybrid_loss
+from edge_export.impact.loss import wary_loss
 from edge_export.impact.net import OUTPUT_NAMES, ImpactNet
 from edge_export.impact.pictures import Picture
 from edge_export.impact.scenes import Scenes
@@ -35,7 +35,7 @@ _REAL_SHARE = 0.7
 
 class ImpactTask(Task):
     batch, learning_rate, check_pictures = 8, 0.001, 150
-    takes_any_size, averages_ranges, calibration_crops = False, False, 128
+    takes_any_size, calibration_crops = False, 128
 
     def network(self, card: Card) -> nn.Module:
         return ImpactNet(card.preset)
@@ -44,7 +44,7 @@ class ImpactTask(Task):
         return OUTPUT_NAMES
 
     def loss(self, card: Card) -> Loss:
-        return hybrid_loss
+        return wary_loss
 
     def samples(self, card: Card, data: LabelledSet) -> Samples:
         pictures = [view for example in data for view in Picture.views_of(example)]

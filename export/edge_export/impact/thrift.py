@@ -33,12 +33,16 @@ def thrifty(samples: Samples, batch: int, small_share: float, rng: Random) -> It
 
 
 def _cropped(rng: Random, sample: Sample) -> Sample:
-    """Mostly about a plume. A small plume is not reduced."""
+    """Mostly about a plume, or else about the sun or a lamp. A small plume is not reduced."""
     side, centre = int(rng.choice([_SMALL, 180, SIDE])), rng.uniform(0, SIDE, 2)
     marked = np.argwhere((sample[1][::4, ::4] == 255).any(2))
     if len(marked) and rng.random() < 0.8:
         centre = rng.choice(marked) * 4 + rng.normal(0, 25, 2)
         side = _SMALL if len(marked) < _FEW_CELLS else side
+    elif rng.random() < 0.7:
+        centre = np.flip(cv2.minMaxLoc(cv2.blur(sample[0][::4, ::4, 2], (3, 3)))[3]) * 4 + rng.normal(
+            0, 25, 2
+        )
     top, left = (centre - side / 2).clip(0, SIDE - side).astype(int)
     return tuple(
         cv2.resize(layer[top : top + side, left : left + side], (_SMALL, _SMALL), interpolation=how)

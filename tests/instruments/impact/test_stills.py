@@ -61,8 +61,9 @@ def test_a_post_does_not_split_a_plume(impact):
 
 
 def test_a_small_plume_in_4k_is_measured_at_full_resolution(impact):
-    image, points = still(Burst(0, (2901, 1633), 32, seed=3), view=cv2.resize(VIEW, (3840, 2160)))
-    assert max(errors(impact.measure(image), points)) < 3
+    image, [point] = still(Burst(0, (2901, 1633), 32, seed=2), view=cv2.resize(VIEW, (3840, 2160)))
+    [flame] = (plume for plume in impact.measure(image).findings if plume.label == "flame")
+    assert math.dist((flame.x, flame.y), point) < 3
 
 
 @pytest.mark.parametrize(("zones", "kept"), [("include", 0), ("exclude", 1)])
