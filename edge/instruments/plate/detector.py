@@ -36,7 +36,7 @@ Attention = Literal["cbam", "se", "none"]
 _LEVELS_A_LOGIT = 16
 _ANCHOR_PX = 1024
 _FLOOR_SHARE = 0.75
-"""Of the least score. A mark that weak is not reported, but shows that a later one is not new."""
+"""Of the least score. A mark that weak is reported only if it is new, and shows that a later one is not."""
 
 _Size = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 
@@ -87,6 +87,8 @@ class Detector:
         self._anchors, self._tile_px = settings.anchors, tile_px
         self._crater_score = settings.min_score
         self._floor = min(self.min_score, _FLOOR_SHARE * settings.min_score)
+        self.min_new_score = min_score or self._floor
+        """A mark that an earlier photo does not show needs less other evidence."""
         self.network, self._path = folder.network(backend, threads), folder.path
 
     def look(self, image: Image, region: Rectangle) -> Sight:

@@ -22,7 +22,8 @@ def across_gap(image: Image, corners: Array, side: int) -> Array | None:
     """
     # Rectified so that the side is on the left, where the gap is then a band of columns.
     to_image = cv2.getPerspectiveTransform(
-        UNIT_SQUARE * np.float32([_COLUMNS, _ROWS]), np.roll(corners, -1 - side, 0).astype(np.float32)
+        UNIT_SQUARE * np.array([_COLUMNS, _ROWS], np.float32),
+        np.roll(corners, -1 - side, 0).astype(np.float32),
     )
     grid = np.meshgrid(np.arange(-_BESIDE, _COLUMNS) + 0.5, np.arange(-_BEYOND, _ROWS + _BEYOND) + 0.5)
     x, y = mapped(np.stack(grid, 2), to_image).round().astype(int).transpose(2, 0, 1)

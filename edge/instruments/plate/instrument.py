@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -101,12 +102,17 @@ class Plate(CameraInstrument):
         overview = self._overview(frame, lens, self._corners, self._size_mm)
         scale = self._judge_border(frame, overview.border, lens, record)
         sight, found = self._look(frame, overview.border)
-        found = found[found.scores >= self._detector.min_score]
+        found = found[found.scores >= (self._detector.min_new_score if earlier else self._detector.min_score)]
         found = found[np.lexsort((found.boxes[:, 0], found.boxes[:, 1] + found.boxes[:, 3]))]
-        marks = self._marks(frame.image, sight, found)
         if earlier:
             existing, error_px = earlier.compare(frame.image, overview, found.boxes)
             record.before, record.registration_error_px = earlier.name, round(error_px, 2)
+            kept = (found.scores >= self._detector.min_score) | np.array(
+                [was is False for was in existing], bool
+            )
+            found, existing = found[kept], list(compress(existing, kept))
+        marks = self._marks(frame.image, sight, found)
+        if earlier:
             for mark, was_there in zip(marks, existing, strict=True):
                 mark.existing = was_there
             if unknown := existing.count(None):

@@ -74,7 +74,9 @@ def _trace(image: Image, sight: Sight, bounds: list[float], boxes: Array) -> Ope
     x, y = (origin + step / moments["m00"] * np.array([moments["m10"], moments["m01"]])).tolist()
     # The contour runs through the middles of the outermost samples.
     area = (moments["m00"] + 0.43 * cv2.arcLength(contour, True)) * step**2
-    return Opening(x, y, area, origin + step * cv2.approxPolyDP(contour, 1.2, True)[:, 0])
+    corners = cv2.approxPolyDP(contour, 0.8, True)
+    widening = math.sqrt(area / (cv2.contourArea(corners) * step**2 or area))
+    return Opening(x, y, area, (origin + step * corners[:, 0] - (x, y)) * widening + (x, y))
 
 
 def _openness(pixels: Image, levels: Image) -> Array:

@@ -29,7 +29,7 @@ _SIDE = CROP + 2 * _MARGIN
 """Scenes are drawn larger than the crop, so that its edge cuts marks as a photo's does."""
 _SURFACE_SIDE = 448
 _SURFACES_KEPT = 150
-_SCENES_KEPT = 60
+_SCENES_KEPT = 120
 _WHOLE_SHARE = 0.3
 
 Picture = tuple[Image, Array, Array, Array, Array]
@@ -74,7 +74,7 @@ class Crops:
     """Photos of unmarked surfaces."""
     surroundings: Sequence[Image]
     real: Sequence[Labelled]
-    real_share: float = 0.3
+    real_share: float = 0.24
     real_zooms: tuple[float, float] = (0.55, 1.25)
     numbers: tuple[int, int | None] | None = (HOLE, DENT)
     """The classes of simulated holes and dents. None draws none."""
@@ -95,7 +95,7 @@ class Crops:
             is_real = bool(self.real) and rng.random() < self.real_share
             scenes = [self._real(rng) if is_real else self._simulated(rng, surfaces), *scenes[:_SCENES_KEPT]]
             # A drawing gives several quite different crops for little more than the cost of one.
-            for _ in range(3):
+            for _ in range(4):
                 chosen = [scenes[index] for index in rng.integers(len(scenes), size=4)]
                 if rng.random() < _WHOLE_SHARE:
                     largest = max(chosen[:2], key=lambda scene: areas(scene.boxes).max(initial=0))
@@ -124,12 +124,12 @@ class Crops:
             on_plate = distance < 0
         else:
             on_plate = np.ones((_SIDE, _SIDE), bool)
-        draw_clutter(rng, scene.canvas, int(log_uniform(rng, 2, 30)) - 1, sun_angle)
+        draw_clutter(rng, scene.canvas, int(log_uniform(rng, 8, 50)), sun_angle)
         if self.real and on_plate.all() and rng.random() < 0.12:
             for _ in range(rng.integers(1, 4)):
                 self._paste_real(rng, scene)
         if rng.random() < 0.9:
-            self._add_marks(rng, scene, int(log_uniform(rng, 5, 32)), sun_angle, on_plate)
+            self._add_marks(rng, scene, int(log_uniform(rng, 12, 50)), sun_angle, on_plate)
         return scene
 
     def _real(self, rng: Random) -> Scene:
@@ -221,7 +221,7 @@ def _strike(
             continue
         behind = behind_plate(rng) if rng.random() < 0.15 else behind
         scene.add(first := draw_hole(scene.canvas, spot, sun_angle, behind))
-        if rng.random() < 0.2 and (next_to := touching(rng, first, spot)):
+        if rng.random() < 0.25 and (next_to := touching(rng, first, spot)):
             others = Scene(scene.canvas, boxes=scene.boxes[:-1])
             is_inside = min(next_to.x, next_to.y) >= 0 and max(next_to.x, next_to.y) < _SIDE
             if is_inside and on_plate[int(next_to.y), int(next_to.x)] and others.is_free(next_to, 1):

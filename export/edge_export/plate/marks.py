@@ -74,7 +74,7 @@ def draw_dent(canvas: Array, spot: Spot, sun_angle: float, faintest: float) -> D
     rng, radius = patch.rng, patch.radius
     texture = float(cv2.Laplacian(cv2.blur(patch.pixels[..., 1], (3, 3)), -1).std()) / max(patch.level, 20)
     contrast = min(max(log_uniform(rng, faintest, 0.65), 7 * texture), 0.9)
-    style = rng.choice(["bowl", "pit", "gouge", "chipped"], p=(0.22, 0.44, 0.22, 0.12))
+    style = rng.choice(["bowl", "pit", "gouge", "chipped"], p=(0.18, 0.44, 0.28, 0.1))
     if spot.size > 60:
         style = rng.choice(["bowl", "chipped"])
     longest = min(4.5 if style in ("pit", "gouge") else 1.5, spot.size / 4)
@@ -112,7 +112,7 @@ def draw_dent(canvas: Array, spot: Spot, sun_angle: float, faintest: float) -> D
     else:
         change = slope + rng.uniform(-0.35, 0.4) * floor
     scale(patch.pixels, np.maximum(1 + contrast * change, 0.25))
-    return Drawn(DENT, _grown(_box(patch, extent), 0.03, 1.6), patch.window, 0 * extent)
+    return Drawn(DENT, _grown(_box(patch, extent), 0.03, 2.0), patch.window, 0 * extent)
 
 
 def _burr(patch: Patch, depth: Array, opening: Array) -> None:
