@@ -16,9 +16,10 @@ def explained(
     failures: tuple[type[Exception], ...] = (InputError, OSError), if_interrupted: str = ""
 ) -> Iterator[None]:
     """Any error of ours that is not among `failures` is a wrong call."""
+    expected: tuple[type[Exception], ...] = (EdgeError, *failures)
     try:
         yield
-    except (EdgeError, *failures) as error:
+    except expected as error:
         tell(f"error: {_cause(error)}")
         raise typer.Exit(INPUT_FAILED if isinstance(error, failures) else WRONG_CALL) from None
     except KeyboardInterrupt:

@@ -1,134 +1,169 @@
-"""Times the native engine beside ONNX Runtime and OpenVINO, on the same file and input.
+"""Times the native engine beside its peers. `make bench` installs them, and has this rewrite the manual.
 
-    pip install --no-deps openvino    # Its one other dependency only sends telemetry.
-    python tests/bench/engine_speed.py [INSTRUMENT | MODEL.onnx ...] [--size 416x608] [--threads 1]
-
-A shipped network gets the largest input that its instrument gives it on the demo's sample. A file gets smooth
-noise. The engines take turns, so that a busy machine slows them all alike. ONNX Runtime's time is the best of
-three settings. Outputs are compared with its exact setting's: an engine that saturates shows a large error.
+The engines take turns, so that a busy machine slows them all alike. A peer's time is the best of its settings
+whose outputs are right.
 """
 
 import argparse
+import math
+import os
+import re
+import subprocess
+import tempfile
 import time
+from functools import partial
 from pathlib import Path
-from unittest import mock
+from typing import NamedTuple
 
-import cv2
+import networks
 import numpy as np
+from matplotlib.figure import Figure
+from peers import PEERS, runtime_session
 
-import edge
-from edge.engine.native.graph import read_graph
+from edge.engine.model_folder import FLOAT_ONNX, INT8_ONNX
 from edge.engine.network import Network, available_isas
-from edge.engine.onnx_runtime import import_onnxruntime
+from edge.instruments import INSTRUMENTS
+from edge.service.selftest import processor
 
-ROOT = Path(__file__).resolve().parents[2]
-SHIPPED = sorted(path.parent.name for path in ROOT.glob("models/*/int8.onnx"))
-RUNS_A_TURN = 5  # The first of a turn finds the caches cold.
-
-
-def onnxruntime_peer(path, threads, setting):
-    runtime = import_onnxruntime()
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3  # Errors only.
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # Or it slows the next engine.
-    if setting:
-        options.add_session_config_entry(setting, "1")
-    session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
-    return lambda x: session.run(None, {name: x})
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "benchmarks.md"
+NATIVE = "Native"
+TURN_S = 0.04
+HOPELESS = 2.0
+"""A setting so many times slower than its engine's best gets no further turns."""
 
 
-def openvino_peer(path, threads, shape):
-    import openvino
+class Row(NamedTuple):
+    name: str
+    threads: int
+    weights: int
+    work: int
+    seconds: dict
 
-    core = openvino.Core()
-    model = core.read_model(path)
-    model.reshape(list(shape))  # A fixed shape is its fastest case.
-    settings = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
-    return lambda x: request.infer([x], share_inputs=True, share_outputs=True).to_tuple()
+    @property
+    def fastest_peer(self):
+        return min(self.seconds[name] for name in PEERS)
 
-
-def demo_input(instrument):
-    (sample,) = (path for path in ROOT.glob(f"edge/samples/{instrument}.*") if path.suffix != ".json")
-    if instrument == "rings":  # Its sample needs no enlarging, so take the patch round its first target.
-        first = next(iter(edge.Rings().run(sample))).findings[0]
-        return cv2.getRectSubPix(cv2.imread(str(sample), cv2.IMREAD_GRAYSCALE), (32, 32), (first.x, first.y))[
-            None, ..., None
-        ]
-    inputs, run = [], Network.run
-
-    def record(network, pixels):
-        inputs.append(pixels[:1].copy())
-        return run(network, pixels)
-
-    with mock.patch.object(Network, "run", record):
-        list(getattr(edge, instrument.capitalize())().run(sample))
-    return max(inputs, key=np.size)
-
-
-def smooth_noise(path, size):
-    declared, sizes = read_graph(path.read_bytes()).inputs[0], iter(size)
-    shape = (declared.shape[0] or 1, *(length or next(sizes) for length in declared.shape[1:]))
-    noise = np.random.default_rng(0).normal(size=(shape[0] * shape[1], shape[2] * shape[3]))
-    smooth = cv2.GaussianBlur(noise, (0, 0), 3).reshape(shape)
-    levels = (128 + 40 * smooth / smooth.std()).clip(0, 255)
-    return (levels / 255 if declared.dtype == np.float32 else levels).astype(declared.dtype)
-
-
-def time_in_turns(engines, x, turns):
-    seconds = {name: [] for name in engines}
-    for _ in range(turns):
-        for name, run in engines.items():
-            for _ in range(RUNS_A_TURN):
-                start = time.perf_counter()
-                run(x)
-                seconds[name].append(time.perf_counter() - start)
-    return seconds
+    @property
+    def ratio(self):
+        return self.fastest_peer / self.seconds[NATIVE]
 
 
 def mean_error(outputs, references):
     """In the worst output, as a share of its range."""
-    pairs = zip(outputs, references, strict=True)
+    pairs = list(zip(outputs, references, strict=True))
+    if any(got.size != wanted.size for got, wanted in pairs):
+        return math.inf
     return max(
-        np.abs(output.astype(float) - wanted).mean() / (np.ptp(wanted) or 1) for output, wanted in pairs
+        abs(got.reshape(wanted.shape) - wanted).mean() / (np.ptp(wanted) or 1) for got, wanted in pairs
     )
 
 
-def compare(path, x, arguments):
-    threads = arguments.threads
-    engines = {
-        "native": Network(path, "native", threads, isa=arguments.isa).run,
-        "openvino": openvino_peer(path, threads, x.shape),
-        "default": onnxruntime_peer(path, threads, None),
-        "int8 allowed": onnxruntime_peer(path, threads, "session.qdqisint8allowed"),
-        "exact": Network(path, "onnxruntime", threads).run,
-    }
-    ours, openvino, *runtime = (
-        1e3 * min(seconds) for seconds in time_in_turns(engines, x, arguments.turns).values()
+def best_of_a_turn(run):
+    """The first run finds the caches cold, and other engines' threads still spinning."""
+    best, end = math.inf, time.perf_counter() + TURN_S
+    while (start := time.perf_counter()) < end:
+        run()
+        best = min(best, time.perf_counter() - start)
+    return best
+
+
+def timed(case, threads, given):
+    native = Network(case.folder / INT8_ONNX, "native", threads, isa=given.isa)
+    runs = [(NATIVE, partial(native.run, case.pixels))]
+    runs += [(name, run) for name, peer in PEERS.items() for run in peer(case, threads)]
+    exact = runtime_session(case, threads, FLOAT_ONNX)()
+    rounding = mean_error(Network(case.folder / INT8_ONNX, "onnxruntime").run(case.pixels), exact)
+    best = {(name, run): math.inf for name, run in runs if mean_error(run(), exact) <= 2 * rounding + 0.005}
+    assert runs[0] in best, f"{case.name}: our own outputs are wrong"
+    seconds, end = dict.fromkeys([NATIVE, *PEERS], math.inf), time.perf_counter() + given.seconds
+    while time.perf_counter() < end:
+        for name, run in best:
+            if best[name, run] == math.inf or best[name, run] < HOPELESS * seconds[name]:
+                best[name, run] = min(best[name, run], best_of_a_turn(run))
+                seconds[name] = min(seconds[name], best[name, run])
+    return Row(case.name, threads, *case.size(), seconds)
+
+
+def int8_peak(isa):
+    with tempfile.TemporaryDirectory() as scratch:
+        source, target = (
+            Path(__file__).with_name("int8_peak.c"),
+            "-mavx2" if isa == "avx2" else "-march=native",
+        )
+        subprocess.run(["cc", "-O2", target, source, "-o", f"{scratch}/peak"], check=True)
+        return float(subprocess.check_output(f"{scratch}/peak"))
+
+
+def line(*cells):
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def speed_line(row, peak):
+    times = (
+        "-" if each == math.inf else f"{1e3 * each:.{2 if each < 0.1 else 0}f}"
+        for each in row.seconds.values()
     )
-    errors = (f"{mean_error(engines[name](x), engines['exact'](x)):.2%}" for name in ("native", "openvino"))
-    times = (f"{milliseconds:.2f}" for milliseconds in (ours, min(runtime), openvino))
-    return "x".join(map(str, x.shape[1:])), *times, f"{min(openvino, *runtime) / ours:.2f}", *errors
+    share = row.work / row.seconds[NATIVE] / row.threads / peak
+    return line(
+        row.name, row.threads, f"{row.work / 1e9:.2f}", *times, f"**{row.ratio:.2f}**", f"{share:.0%}"
+    )
+
+
+def preset_lines(rows):
+    alone = {row.name: row for row in rows if row.threads == 1}
+    yield line("Instrument", "Weights, M: `edge`", "`paper`", "`paper` on its fastest peer / `edge` on ours")
+    yield "|---" * 4 + "|"
+    for name in INSTRUMENTS:
+        small, large = alone[name], alone[f"{name}, paper"]
+        ratio = large.fastest_peer / small.seconds[NATIVE]
+        yield line(name, f"{small.weights / 1e6:.2f}", f"{large.weights / 1e6:.1f}", f"{ratio:.0f}")
+
+
+def draw_chart(rows, path):
+    rows = [row for row in rows if row.threads == 1 and not row.name.endswith("paper")]
+    figure = Figure((9, 3), layout="constrained")
+    axes = figure.subplots()
+    for index, name in enumerate([NATIVE, *PEERS]):
+        speeds = [row.fastest_peer / row.seconds[name] for row in rows]
+        axes.bar(np.arange(len(rows)) + (index - 2) * 0.17, speeds, 0.17, label=name)
+    axes.set_xticks(range(len(rows)), [row.name for row in rows], fontsize=8)
+    axes.set_ylabel("Speed, with the fastest peer as 1")
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    figure.savefig(path, dpi=90)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("models", nargs="*", default=SHIPPED)
-    parser.add_argument("--size", default="416x608", help="height and width, where a file leaves them open")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--isa", choices=available_isas(), default=available_isas()[0], help="ours only")
-    parser.add_argument("--turns", type=int, default=20)
-    arguments = parser.parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("instruments", nargs="*", help="only these shipped networks, and leave the manual")
+    parser.add_argument("--isa", choices=available_isas(), default=available_isas()[0])
+    parser.add_argument("--seconds", type=float, default=4, help="for each row")
+    given = parser.parse_args()
+    if given.isa == "avx2":
+        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"  # Of the peers, only OpenVINO can be held back.
 
-    print(f"{arguments.isa}, {arguments.threads} thread(s), best times in ms\n")
-    print("| Network | Input | Native | ONNX Runtime | OpenVINO | Peer / native | Our error | OpenVINO's |")
-    print("|---" * 8 + "|")
-    for model in arguments.models:
-        path = ROOT / "models" / model / "int8.onnx" if model in SHIPPED else Path(model)
-        x = demo_input(model) if model in SHIPPED else smooth_noise(path, map(int, arguments.size.split("x")))
-        print("|", " | ".join([Path(model).stem, *compare(path, x, arguments)]), "|")
+    cases = [
+        (networks.shipped(name), threads) for threads in (1, 2) for name in given.instruments or INSTRUMENTS
+    ]
+    if not given.instruments:
+        cases += [(case, 1) for case in (*networks.others(), *map(networks.paper, INSTRUMENTS))]
+    peak, rows = int8_peak(given.isa), []
+    table = [
+        f"{processor()['cpu']}, `{given.isa}` kernels. "
+        f"One core's int8 peak is {peak / 1e9:.0f} GMAC/s. Times are in ms.\n",
+        line("Network", "Threads", "GMAC", NATIVE, *PEERS, "Fastest peer / native", "Our share of the peak"),
+        "|---" * (6 + len(PEERS)) + "|",
+    ]
+    print(*table, sep="\n")
+    for case, threads in cases:
+        rows.append(timed(case, threads, given))
+        table.append(speed_line(rows[-1], peak))
+        print(table[-1], flush=True)
+    if not given.instruments:
+        text = "\n".join([*table, "", *preset_lines(rows)])
+        PAGE.write_text(
+            re.sub(r"(?s)(<!-- make bench -->\n).*?(\n<!-- end -->)", rf"\g<1>{text}\2", PAGE.read_text())
+        )
+        draw_chart(rows, PAGE.with_suffix(".png"))
 
 
 if __name__ == "__main__":

@@ -7,13 +7,14 @@ python tests/bench/impact_ablation.py speed                 times each variant i
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
-from torch.utils.data import default_collate
+from short_runs import trained
 
 from edge.instruments.impact.views import SIDE, as_view, network_input
 from edge_export.impact.loss import hybrid_loss
@@ -31,7 +32,7 @@ VARIANTS = {
     "both, separable": Switches(True, True, True),
 }
 SETS = {"flame_model_labelled": "flame", "web_smoke": "smoke"}
-SMALL, BATCH = 64, 12
+SMALL, BATCH = 64, 8
 
 
 def reduced(pixels, labels):
@@ -39,19 +40,6 @@ def reduced(pixels, labels):
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), cv2.resize(
         labels, size, interpolation=cv2.INTER_NEAREST_EXACT
     )
-
-
-def trained(switches, batches):
-    torch.manual_seed(0)
-    model = ImpactNet("edge", switches).to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(model.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.005, len(batches), pct_start=0.1)
-    for pixels, labels in batches:
-        optimiser.zero_grad()
-        hybrid_loss(model(pixels), labels).backward()
-        optimiser.step()
-        schedule.step()
-    return model.eval()
 
 
 @torch.no_grad()
@@ -72,9 +60,10 @@ def scores(plumes, steps):
         for split in ("train", "test")
     )
     samples = (reduced(*sample) for sample in Scenes([], [], [], train, 1).samples(np.random.default_rng(0)))
-    batches = [default_collate(list(islice(samples, BATCH))) for _ in range(steps)]
+    drawn = list(islice(samples, steps * BATCH))
     for name, switches in VARIANTS.items():
-        print(name, scored(trained(switches, batches), [*chain(*test)]), flush=True)
+        model = trained(partial(ImpactNet, "edge", switches), hybrid_loss, drawn, steps, BATCH)
+        print(name, scored(model, [*chain(*test)]), flush=True)
 
 
 def speed():

@@ -5,13 +5,14 @@ simulated crops that it has not seen. The rates are at the score that makes thei
 """
 
 import sys
-import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from short_runs import trained
 
 from edge.instruments.plate.detector import proposals
 from edge.vision.boxes import Detections, ious, suppress
@@ -22,26 +23,7 @@ from edge_export.plate.loss import FOCUS, loss
 from edge_export.plate.net import PlateNet
 
 RUNS = [("cbam", "focal"), ("none", "focal"), ("se", "focal"), ("cbam", "cross-entropy")]
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-BATCH = 32 if DEVICE == "cuda" else 4
-
-
-def train(attention, focus, samples, count):
-    torch.manual_seed(0)
-    model = PlateNet("edge", attention).to(DEVICE, memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.03, fused=DEVICE == "cuda")
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.006, count, pct_start=0.1)
-    order = torch.from_numpy(np.random.default_rng(0).integers(len(samples[0]), size=(count, BATCH)))
-    for chosen in order.to(DEVICE):
-        pixels, targets, opening = (part[chosen] for part in samples)
-        with torch.autocast(DEVICE, torch.bfloat16, enabled=DEVICE == "cuda"):
-            outputs = model(pixels)
-        optimiser.zero_grad()
-        loss(outputs, targets, opening, focus).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0)
-        optimiser.step()
-        schedule.step()
-    return model.eval()
+BATCH = 4
 
 
 @torch.no_grad()
@@ -49,7 +31,7 @@ def score(model, pictures):
     tallies = Tally(), Tally()
     for start in range(0, len(pictures), BATCH):
         batch = pictures[start : start + BATCH]
-        maps = [x.cpu().numpy() for x in model(torch.from_numpy(np.stack([p[0] for p in batch])).to(DEVICE))]
+        maps = [x.numpy() for x in model(torch.from_numpy(np.stack([p[0] for p in batch])))]
         for index, (_, truth, classes, unsure, _) in enumerate(batch):
             boxes, scores, shares = proposals([x[index : index + 1] for x in maps], ANCHORS_PX, 0.05)
             found = suppress(Detections(boxes, scores, shares.argmax(axis=1)), 0.35)
@@ -62,19 +44,20 @@ def score(model, pictures):
     return holes.average_precision(), dents.average_precision(), 1 - hits / holes.truths, false / holes.truths
 
 
-def main(data, count="1200", crops="3000"):
+def main(data, count="600", crops="1500"):
     cv2.setNumThreads(1)
     maker = steps.crops(steps.Options(0.5), Path(data))
-    drawn = islice(maker.samples(np.random.default_rng(1)), int(crops))
-    samples = [torch.from_numpy(np.stack(part)).to(DEVICE) for part in zip(*drawn, strict=True)]
+    drawn = list(islice(maker.samples(np.random.default_rng(1)), int(crops)))
     held_out = list(islice(maker.pictures(np.random.default_rng(2)), int(crops) // 5))
     print(f"{count} steps of {BATCH} from {crops} crops; {sum(len(p[1]) for p in held_out)} marks held out")
-    print("| Attention | Loss | Holes AP50 | Dents AP50 | Miss rate | False rate | Seconds |")
+    print("| Attention | Loss | Holes AP50 | Dents AP50 | Miss rate | False rate |")
     for attention, kind in RUNS:
-        start = time.monotonic()
-        figures = score(train(attention, FOCUS[kind], samples, int(count)), held_out)
-        cells = [attention, kind, *(f"{x:.3f}" for x in figures), f"{time.monotonic() - start:.0f}"]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        model = trained(
+            partial(PlateNet, "edge", attention), partial(loss, focus=FOCUS[kind]), drawn, int(count), BATCH
+        )
+        print(
+            "|", " | ".join([attention, kind, *(f"{x:.3f}" for x in score(model, held_out))]), "|", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -3,12 +3,11 @@
 The photos are drawn into DIR on the first run. Each figure is the median of three runs.
 """
 
-import os
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
+
+from children import timed
 
 
 def draw(folder):
@@ -23,21 +22,14 @@ def draw(folder):
     shot.camera.write(folder / "camera.yml")
 
 
-def once(arguments, folder):
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "edge", "plate", "after.jpg", "--json", *arguments]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "camera.yml").exists():
         # In a process of its own, since a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, folder, "draw"], check=True)
+        timed(__file__, folder, "draw")
     calls = ["", "--corners whole", "--before before.jpg --size 2x3.5m --camera camera.yml"]
-    runs = [[once(call.split(), folder) for call in calls] for _ in range(3)]
+    command = "-m", "edge", "plate", "after.jpg", "--json"
+    runs = [[timed(*command, *call.split(), cwd=folder) for call in calls] for _ in range(3)]
     for call, results in zip(calls, zip(*runs, strict=True), strict=True):
         seconds, megabytes = map(statistics.median, zip(*results, strict=True))
         print(f"| {call or 'none'} | {seconds:.2f} s | {megabytes:.0f} MB |")

@@ -4,12 +4,10 @@ python tests/bench/sonar_speed.py [--range 50] [--megabytes 100 1000]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from children import timed
 
 LINE_M = 100
 PACKET_BYTES = 4384
@@ -36,14 +34,6 @@ def write_recording(path, range_m, count):
         for i in range(count)
     )
     write_xtf(path, pings)
-
-
-def timed(*arguments):
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def main():

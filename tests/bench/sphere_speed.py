@@ -4,8 +4,6 @@ python tests/bench/sphere_speed.py [--model DIR]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -13,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from children import timed
 
 from edge import Sphere
 from edge_export.sphere.backdrops import drawn_photos
@@ -33,11 +32,8 @@ def command_seconds(frames, model):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "frames.raw")
         path.write_bytes(np.array(frames).data)
-        command = [sys.executable, "-m", "edge", "sphere", path, "--raw", "640x480:bgr", "--json"]
-        command += ["--model", model] if model else []
-        return min(
-            seconds(partial(subprocess.run, command, check=True, capture_output=True)) for _ in range(2)
-        )
+        command = ["-m", "edge", "sphere", path, "--raw", "640x480:bgr", "--json"]
+        return min(timed(*command, *(["--model", model] if model else []))[0] for _ in range(2))
 
 
 def main():
