@@ -61,7 +61,9 @@ class Impact(CameraInstrument):
         found, mask = self._search(frame, record), np.zeros(frame.image.shape[:2], np.uint8)
         # Where flame dominates, its smoke is no part of the plume.
         if record.status != "unusable" and not any(plume.label == "flame" for plume in record.findings):
-            whole = Sight(self._network, frame.image, Window(0, 0, mask.shape[1], mask.shape[0]))
+            whole = Sight(
+                self._network, frame.image, Window(0, 0, frame.image.shape[1], frame.image.shape[0])
+            )
             faint = cv2.resize(np.minimum(whole.soft, THRESHOLD), mask.shape[::-1])
             cv2.subtract(faint, self._zones.closed(mask.shape, 1), mask)
         for seen in found:
