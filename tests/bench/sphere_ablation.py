@@ -1,6 +1,6 @@
 """The paper's comparison at `edge` size: attention and mining, and stitching, each on and off.
 
-python tests/bench/sphere_ablation.py ../shared/data OUT [--steps 1000]
+python tests/bench/sphere_ablation.py ../shared/data OUT [--steps 600]
 
 A model that is already in OUT is only scored.
 """
@@ -41,7 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=600)
     parser.add_argument("--scenes", type=int, default=60)
     given = parser.parse_args()
     test = list(scores.scenes(indoor_photos(given.data)["rooms"], scores.TEST_SEED, given.scenes))
