@@ -60,7 +60,7 @@ def check(tmp_path, monkeypatch):
 def test_check_names_the_key_that_is_wrong(check, text, words):
     result = check(text)
     assert result.exit_code == 2
-    assert result.stderr.startswith("edge: edge.toml: ") and words in result.stderr
+    assert result.stderr.startswith("edge: error: edge.toml: ") and words in result.stderr
     assert "s3cret" not in result.output
 
 
