@@ -12,7 +12,6 @@ def propose(
     anchors: NDArray[np.float64],
     strides: Sequence[int],
     min_logit: float,
-    deciding: int | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]:
     """Boxes, their logits and their cells, as csrc/imaging/cells.h has them. Maps are NCHW."""
 

@@ -75,16 +75,14 @@ Dense<uint8_t> stitch_window(const std::vector<Dense<uint8_t>>& levels, int64_t 
 }
 
 py::tuple propose(const std::vector<Dense<float>>& logits, const std::vector<Dense<float>>& geometry,
-                  const Dense<double>& anchors, const std::vector<int>& strides, float min_logit,
-                  std::optional<int64_t> deciding) {
+                  const Dense<double>& anchors, const std::vector<int>& strides, float min_logit) {
   const py::ssize_t levels = strides.size();
   require(levels > 0 && logits.size() == strides.size() && geometry.size() == strides.size() &&
               anchors.ndim() == 3 && anchors.shape(0) == levels && anchors.shape(1) > 0 &&
               anchors.shape(2) == 2 && logits[0].ndim() == 4,
           "each stride needs its two maps and its anchors");
   const py::ssize_t count = anchors.shape(1), classes = logits[0].shape(1) / count;
-  require(classes > 0 && deciding.value_or(1) > 0 && deciding.value_or(1) <= classes,
-          "there are too few logits");
+  require(classes > 0, "there are too few logits");
   std::vector<edge::AnchorMaps> maps;
   for (py::ssize_t level = 0; level < levels; ++level) {
     const auto &scores = logits[level], &boxes = geometry[level];
@@ -97,7 +95,7 @@ py::tuple propose(const std::vector<Dense<float>>& logits, const std::vector<Den
                       scores.shape(2), scores.shape(3), double(strides[level]), anchors.at(level, anchor, 0),
                       anchors.at(level, anchor, 1)});
   }
-  const edge::Proposals found = edge::propose(maps, classes, deciding.value_or(classes), min_logit);
+  const edge::Proposals found = edge::propose(maps, classes, min_logit);
   const py::ssize_t size = found.cells.size();
   return py::make_tuple(Dense<double>({size, py::ssize_t{4}}, found.boxes.data()),
                         Dense<double>({size, classes}, found.logits.data()),
@@ -109,8 +107,7 @@ py::tuple propose(const std::vector<Dense<float>>& logits, const std::vector<Den
 PYBIND11_MODULE(_imaging, m) {
   m.attr("SEABED_LEVEL") = edge::kSeabedLevel;
   m.attr("CENTRE_REACH") = edge::kCentreReach;
-  m.def("propose", &propose, "logits"_a, "geometry"_a, "anchors"_a, "strides"_a, "min_logit"_a,
-        "deciding"_a = py::none());
+  m.def("propose", &propose, "logits"_a, "geometry"_a, "anchors"_a, "strides"_a, "min_logit"_a);
   m.def("rebin_ping", &rebin_ping, "samples"_a.noconvert(), "start"_a, "end"_a, "cells"_a.noconvert());
   m.def("rebin_track", &rebin_track, "pings"_a.noconvert(), "edges"_a.noconvert(), "rows"_a);
   m.def("level_samples", &level_samples, "samples"_a.noconvert(), "start"_a, "end"_a, "gain"_a.noconvert());

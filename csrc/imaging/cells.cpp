@@ -21,7 +21,7 @@ void add_box(const AnchorMaps& map, int64_t cell, std::vector<double>& boxes) {
 
 }  // namespace
 
-Proposals propose(const std::vector<AnchorMaps>& maps, int64_t classes, int64_t deciding, float min_logit) {
+Proposals propose(const std::vector<AnchorMaps>& maps, int64_t classes, float min_logit) {
   Proposals found;
   std::vector<uint8_t> passes;
   int64_t first_cell = 0;
@@ -29,7 +29,7 @@ Proposals propose(const std::vector<AnchorMaps>& maps, int64_t classes, int64_t 
     const int64_t cells = map.rows * map.columns;
     passes.assign(cells, 0);
     uint8_t* __restrict flags = passes.data();
-    for (const float* plane = map.logits; plane != map.logits + deciding * cells; plane += cells)
+    for (const float* plane = map.logits; plane != map.logits + classes * cells; plane += cells)
       for (int64_t cell = 0; cell < cells; ++cell) flags[cell] |= plane[cell] >= min_logit;
     for (auto at = passes.begin(); (at = std::find(at, passes.end(), 1)) != passes.end(); ++at) {
       const int64_t cell = at - passes.begin();

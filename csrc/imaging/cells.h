@@ -22,7 +22,7 @@ struct Proposals {
   std::vector<int64_t> cells;  // Counted through all the maps in turn.
 };
 
-// The cells in which one of the first `deciding` logits reaches `min_logit`.
-Proposals propose(const std::vector<AnchorMaps>& maps, int64_t classes, int64_t deciding, float min_logit);
+// The cells in which any logit reaches `min_logit`.
+Proposals propose(const std::vector<AnchorMaps>& maps, int64_t classes, float min_logit);
 
 }  // namespace edge

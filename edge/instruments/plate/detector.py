@@ -64,8 +64,9 @@ def proposals(
     """The boxes, scores and class shares of the cells that pass both stages."""
     objects, scores, geometry = outputs[1::3], outputs[2::3], outputs[3::3]
     sizes = np.repeat(anchors, 2).reshape(-1, 1, 2)
-    boxes, logits, cells = propose(scores, geometry, sizes, STRIDES, logit(min_score), deciding=1)
-    passed = np.concatenate([level.ravel() for level in objects])[cells] > EASY_NEGATIVE_LOGIT
+    boxes, _, cells = propose(objects, geometry, sizes, STRIDES, EASY_NEGATIVE_LOGIT)
+    logits = np.hstack([level[0].reshape(level.shape[1], -1) for level in scores])[:, cells].T
+    passed = logits[:, 0] >= logit(min_score)
     boxes, logits = boxes[passed], logits[passed]
     odds = np.exp(logits[:, 1:] - logits[:, 1:].max(axis=1, keepdims=True))
     return boxes, sigmoid(logits[:, 0]), odds / odds.sum(axis=1, keepdims=True)

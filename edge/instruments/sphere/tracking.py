@@ -37,6 +37,7 @@ class _Track:
     number: int
     last: Sighting
     frame: int
+    usual_score: float
     speed: tuple[float, float] = (0.0, 0.0)
     """In pixels a frame."""
     sightings: int = 1
@@ -61,6 +62,7 @@ class _Track:
         x, y = self.speed
         x, y = x + share * ((seen.x - self.last.x) / gap - x), y + share * ((seen.y - self.last.y) / gap - y)
         self.speed, self.last, self.frame = (x, y), seen, frame
+        self.usual_score += 0.2 * (seen.score - self.usual_score)
         self.sightings += 1
 
 
@@ -80,12 +82,16 @@ class Tracker:
             for track in self._tracks
             if self._frame - track.frame <= (REMEMBERED if track.sightings > 1 else SEARCH_EVERY)
         ]
-        near = [self._near(image, track) for track in self._tracks if track.frame == previous]
-        found = distinct([seen for seen in near if seen])
-        wanted = sum(
-            previous - track.frame < (_MISSED if track.sightings > 1 else 1) for track in self._tracks
+        near = {track.number: self._near(image, track) for track in self._tracks if track.frame == previous}
+        found = distinct([seen for seen in near.values() if seen])
+        # A doubtful finding comes and goes, and is not worth a search in every frame.
+        sure = (1 + self._detector.min_score) / 2
+        is_missed = any(
+            not any(seen is near.get(track.number) for seen in found)
+            for track in self._tracks
+            if track.usual_score >= sure and previous - track.frame < (_MISSED if track.sightings > 1 else 1)
         )
-        if len(found) < max(wanted, 1) or self._frame - self._searched >= SEARCH_EVERY:
+        if is_missed or not found or self._frame - self._searched >= SEARCH_EVERY:
             found, self._searched = distinct(found + self._detector.search(image)), self._frame
         return sorted(self._number(found, math.hypot(*image.shape[:2])), key=lambda pair: pair[0])
 
@@ -120,5 +126,5 @@ class Tracker:
         for index, seen in enumerate(found):
             if index not in numbers:
                 numbers[index] = next(self._numbers)
-                self._tracks.append(_Track(numbers[index], seen, self._frame))
+                self._tracks.append(_Track(numbers[index], seen, self._frame, seen.score))
         return [(number, found[index]) for index, number in numbers.items()]

@@ -6,6 +6,10 @@ from edge.instruments.sphere.tracking import REMEMBERED, SEARCH_EVERY, Tracker
 IMAGE = np.zeros((480, 640, 3), np.uint8)
 
 
+def sighting(x, y, radius, score=0.9):
+    return Sighting(x, y, radius, np.array([score, 0.0]))
+
+
 class Scripted:
     """Sees exactly the circles that it is told of."""
 
@@ -16,10 +20,10 @@ class Scripted:
 
     def search(self, image):
         self.searches += 1
-        return [Sighting(*circle, np.array([0.9, 0.0])) for circle in self.circles]
+        return [sighting(*circle) for circle in self.circles]
 
     def look_near(self, image, place):
-        every = (Sighting(*circle, np.array([0.9, 0.0])) for circle in self.circles)
+        every = (sighting(*circle) for circle in self.circles)
         return [seen for seen in every if seen.apart(place) < 2.5 * place.radius]
 
 
@@ -36,6 +40,11 @@ def test_a_followed_sphere_is_mostly_looked_for_nearby():
     places, searches = follow([[(10 + 7 * i, 200, 10)] for i in range(80)])
     assert places == [{1: 10 + 7 * i} for i in range(80)]
     assert searches == 80 / SEARCH_EVERY
+
+
+def test_a_doubtful_finding_that_comes_and_goes_costs_no_searches():
+    places, searches = follow([[(100, 200, 10), *[(500, 300, 10, 0.55)] * (i % 4 < 2)] for i in range(80)])
+    assert places[0] == {1: 100, 2: 500} and searches == 80 / SEARCH_EVERY
 
 
 def test_spheres_that_pass_each_other_keep_their_numbers():
