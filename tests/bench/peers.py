@@ -35,6 +35,8 @@ def runtime_session(case, threads, graph, setting=None):
 def openvino(case, threads):
     import openvino
 
+    if case.name == "plate, paper":  # OpenVINO 2026.5 crashes while it compiles this graph.
+        return
     core = openvino.Core()
     settings = {"INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
     for graph in INT8_ONNX, FLOAT_ONNX:
