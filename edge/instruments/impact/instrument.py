@@ -46,12 +46,7 @@ class Impact(CameraInstrument):
             raise SettingError(f"min_score must be from 0 to 1, not {min_score}")
         self._zones, self._on_event = Zones(include, exclude), on_event
         folder = ModelFolder.open("impact", model)
-        settings = folder.settings(Settings) if min_score is None else Settings(min_score)
-        self._min_score = settings.min_score
-        self._least = {
-            "smoke": settings.min_score,
-            "flame": max(settings.min_score, settings.min_flame_score),
-        }
+        self._settings = folder.settings(Settings) if min_score is None else Settings(min_score)
         self._network = folder.network(backend, threads)
         super().__init__(folder.identity)
 
@@ -76,10 +71,12 @@ class Impact(CameraInstrument):
     def _search(self, frame: Frame, record: Record) -> list[Sighting]:
         if record.status == "unusable":
             return []
-        found = search(partial(Sight, self._network, frame.image), frame.image.shape, self._min_score)
+        found = search(
+            partial(Sight, self._network, frame.image), frame.image.shape, self._settings.min_score
+        )
         found = [seen for seen in found if self._zones.allow(seen.plume.x, seen.plume.y)]
-        record.findings += [seen.plume for seen in found if seen.plume.score >= self._least[seen.plume.label]]
+        record.findings += [seen.plume for seen in found if self._settings.accepts(seen.plume)]
         return found
 
     def _follower(self) -> Follower:
-        return Events(self._network, self._min_score, self._zones, self._on_event)
+        return Events(self._network, self._settings.min_score, self._zones, self._on_event)

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from edge.instruments.impact.extents import grown, size_of
-from edge.records import Array, Box, Image
+from edge.records import Array, Box, Finding, Image
 
 SIDE = 256
 NO_EARLIER_FRAME = 0
@@ -26,6 +26,10 @@ class Settings(msgspec.Struct):
     min_score: float
     min_flame_score: float = 0.0
     """In a still, where the sun is hard to tell from a flash. The user's least score replaces it."""
+
+    def accepts(self, found: Finding) -> bool:
+        """In a still."""
+        return found.score >= max(self.min_score, self.min_flame_score if found.label == "flame" else 0)
 
 
 class Window(NamedTuple):

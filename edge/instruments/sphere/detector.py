@@ -67,7 +67,6 @@ class Detector:
             raise ModelError(f"{network.path}: the graph's outputs do not fit the card's anchors and labels")
         self._network, self._anchors, self.min_score = network, np.array(settings.anchors), min_score
         self._gain, self._label_count = settings.logit_gain, len(settings.labels)
-        self._widest = self._anchors.max()
 
     def search(self, image: Image) -> list[Sighting]:
         """Every sphere in a BGR picture, best first."""
@@ -83,7 +82,7 @@ class Detector:
                 if inside and (scale == 1 or 2 * seen.radius >= _LEAST_REDUCED):
                     x, y = ((place + 0.5) * scale - 0.5 for place in (seen.x, seen.y))
                     yield Sighting(x, y, seen.radius * scale, seen.chances)
-            if min(image.shape[:2]) < 0.8 * self._widest + 40:
+            if min(image.shape[:2]) < 0.8 * self._anchors.max() + 40:
                 return
             image, scale = _reduced(image, _REDUCTION), scale * _REDUCTION
 

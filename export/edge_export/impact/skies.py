@@ -34,7 +34,7 @@ def sky(rng: Random, side: int, weather: str, horizon: float, drift: float) -> A
         far = np.array([rng.uniform(0.5, 1.5), rng.uniform(0.6, 1), 1]) * log_uniform(rng, 15, 170)
         glow = cv2.pow(nearness, rng.uniform(0.4, 1.2))
         picture = blend(ramp(y / horizon, [far * rng.uniform(0.4, 1), far]), picture, glow)
-        cloud_colours = [shade * rng.uniform(0.3, 1) for shade in cloud_colours[:1]] + [far, cloud_colours[2]]
+        cloud_colours = [cloud_colours[0] * rng.uniform(0.3, 1), far, cloud_colours[2]]
     warm = (rng.uniform(0, 110), rng.uniform(100, 220), 255) if weather == "dusk" else (200, 200, 200)
     halo = ramp(nearness * rng.uniform(0.5, 1.4) * has_sun, [(0, 0, 0), warm])
     layers = rng.choice(3, p=[0.05, 0.45, 0.5] if weather == "overcast" else [0.35, 0.45, 0.2])
