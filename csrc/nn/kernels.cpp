@@ -13,7 +13,7 @@ extern const Kernels kKernels = {
     simd::lane_channel,
     dense_choices(simd::Dots()),
     kQuietChoices,
-    kSweepChoices,
+    sweep_choices(simd::Sweeps()),
     {3, sizeof(simd::ColumnWeights), 1, kFlip, false, pack_depthwise, depthwise_row},
     max_pool_row,
     mean_pool_row,

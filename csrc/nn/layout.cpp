@@ -43,8 +43,9 @@ std::vector<Stage> fuse(const std::vector<Tensor>& tensors, const std::vector<No
     };
     if (stages.empty() || stages.back().height != height ||
         !std::all_of(node.inputs.begin(), node.inputs.end(), is_ready))
-      stages.push_back({index, index, height});
+      stages.push_back({index, index, height, height});
     ++stages.back().end_node;
+    stages.back().rows_at_once = std::min(stages.back().rows_at_once, tensors[node.output].rows_at_once());
     writer[node.output] = index;
   }
   return stages;
@@ -95,9 +96,9 @@ Layout lay_out(const std::vector<Tensor>& tensors, const std::vector<Node>& node
     placed[id] = true;
     const int first_stage = stage_of[index], last_stage = stage_of[last_reader[id]];
     Place& place = layout.places[id];
-    place.single_row = first_stage == last_stage;
-    place.offset = place.single_row
-                       ? rows.take(tensor.row_bytes(), index, last_reader[id])
+    place.is_passing = first_stage == last_stage;
+    place.offset = place.is_passing
+                       ? rows.take(tensor.row_bytes() * tensor.rows_at_once(), index, last_reader[id])
                        : shared.take(tensor.row_bytes() * tensor.height, first_stage, last_stage);
   }
   for (size_t id = 0; id < tensors.size(); ++id) {

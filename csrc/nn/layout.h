@@ -11,16 +11,16 @@ struct Node {
   int output;
 };
 
-// Nodes that run together: all of them on one row, then all of them on the next.
+// Nodes that run together: all of them on a few rows, then all of them on the next few.
 struct Stage {
   int first_node, end_node;
-  int height;
+  int height, rows_at_once;
 };
 
 struct Place {
-  // A tensor that no later stage reads exists only as one row, in each thread's own memory.
+  // A tensor that no later stage reads exists only as those few rows, in each thread's own memory.
   // The others lie whole in the arena that the threads share.
-  bool single_row = false;
+  bool is_passing = false;
   size_t offset = 0;
 };
 

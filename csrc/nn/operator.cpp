@@ -34,6 +34,9 @@ void copy_pixels(Source from, int width, int channels, uint8_t* to, ptrdiff_t to
     std::memcpy(to, from.data, static_cast<size_t>(width) * channels);
   } else if (channels >= kBlock) {
     for (int x = 0; x < width; ++x) copy_channels(from.data + x * from.stride, channels, to + x * to_stride);
+  } else if (channels >= 4) {
+    for (int x = 0; x < width; ++x)
+      copy_channels<4>(from.data + x * from.stride, channels, to + x * to_stride);
   } else {
     for (int channel = 0; channel < channels; ++channel)
       for (int x = 0; x < width; ++x) to[x * to_stride + channel] = from.data[x * from.stride + channel];

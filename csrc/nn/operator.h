@@ -7,22 +7,23 @@
 
 namespace edge::nn {
 
-// Where a tensor lies. Strides are in bytes; a tensor that is kept as a single row has a row stride of 0.
+// Where a tensor lies. Strides are in bytes.
 struct View {
   uint8_t* data;
   ptrdiff_t row_stride, pixel_stride, channel_stride;
 
   uint8_t* row(int y) const { return data + y * row_stride; }
   Source source(int y) const { return {row(y), pixel_stride}; }
-  Target target(int y, const Tensor& tensor) const {
-    return {row(y), pixel_stride, tensor.width, tensor.blocks()};
+  Target target(int y, const Tensor& tensor, int rows = 1) const {
+    return {row(y), pixel_stride, rows * tensor.width, tensor.blocks()};
   }
 };
 
-// Pixels are too short for a call of memcpy to pay. `count` is at least kBlock.
-inline void copy_channels(const uint8_t* from, int count, uint8_t* to) {
-  for (int at = 0; at < count - kBlock; at += kBlock) std::memcpy(to + at, from + at, kBlock);
-  std::memcpy(to + count - kBlock, from + count - kBlock, kBlock);
+// Pixels are too short for a call of memcpy to pay. `count` is at least kPiece.
+template <int kPiece = kBlock>
+void copy_channels(const uint8_t* from, int count, uint8_t* to) {
+  for (int at = 0; at < count - kPiece; at += kPiece) std::memcpy(to + at, from + at, kPiece);
+  std::memcpy(to + count - kPiece, from + count - kPiece, kPiece);
 }
 
 void copy_pixels(Source from, int width, int channels, uint8_t* to, ptrdiff_t to_stride);
@@ -62,6 +63,11 @@ class Operator {
 
   // Several threads call this at once, each with its own aligned `scratch`.
   virtual void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const = 0;
+
+  // An operator that treats all pixels alike can take several rows as one long one.
+  virtual void run_rows(int y, int count, const View* inputs, const View& output, uint8_t* scratch) const {
+    for (const int end = y + count; y < end; ++y) run_row(y, inputs, output, scratch);
+  }
 
   // True if row y needs only row y of each input. Such an operator is fused with those that feed it.
   virtual bool reads_only_own_row() const { return true; }

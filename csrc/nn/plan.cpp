@@ -63,8 +63,8 @@ void Plan::add_worker() {
                    std::vector<View>(most_inputs)};
   for (size_t id = 0; id < tensors_.size(); ++id) {
     const Place& place = layout_.places[id];
-    const ptrdiff_t row_stride = place.single_row ? 0 : tensors_[id].row_bytes();
-    const Buffer& home = place.single_row ? worker.rows : arena_;
+    const ptrdiff_t row_stride = tensors_[id].row_bytes();
+    const Buffer& home = place.is_passing ? worker.rows : arena_;
     worker.views.push_back({home.data() + place.offset, row_stride, tensors_[id].stride(), 1});
   }
   workers_.push_back(std::move(worker));
@@ -114,11 +114,17 @@ void Plan::work(Worker& worker, const std::vector<Batch>& arrays, size_t images)
 
 void Plan::run_band(Worker& worker, const Band& band) const {
   const Stage& stage = layout_.stages[band.stage];
-  for (int y = band.first_row; y < band.end_row; ++y) {
+  for (int y = band.first_row; y < band.end_row; y += stage.rows_at_once) {
+    const auto view_of = [&](int id) {
+      View view = worker.views[id];
+      if (layout_.places[id].is_passing) view.data -= y * view.row_stride;  // So that row y is its first.
+      return view;
+    };
     for (int index = stage.first_node; index < stage.end_node; ++index) {
       const Node& node = nodes_[index];
-      for (size_t i = 0; i < node.inputs.size(); ++i) worker.operands[i] = worker.views[node.inputs[i]];
-      node.op->run_row(y, worker.operands.data(), worker.views[node.output], worker.scratch.data());
+      std::transform(node.inputs.begin(), node.inputs.end(), worker.operands.begin(), view_of);
+      node.op->run_rows(y, std::min(stage.rows_at_once, band.end_row - y), worker.operands.data(),
+                        view_of(node.output), worker.scratch.data());
     }
   }
 }

@@ -1,6 +1,7 @@
 // What Python asks for: tensors, and the steps that fill them. Nothing in it is trusted.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -12,6 +13,7 @@ namespace edge::nn {
 
 constexpr int kMaxSide = 1 << 16;
 constexpr int kMaxChannels = 1 << 14;
+constexpr int kPixelsAtOnce = 200;
 
 inline void require(bool condition, const char* complaint) {
   if (!condition) throw std::invalid_argument(complaint);
@@ -35,6 +37,9 @@ struct Tensor {
   int blocks() const { return pitch() / kBlock; }
   int stride() const { return host < 0 ? pitch() : host_pitch; }
   size_t row_bytes() const { return round_up(static_cast<size_t>(width) * stride(), kBlock); }
+  // How many rows an operator is given in one call. Short ones would not repay the call, or reading the
+  // weights.
+  int rows_at_once() const { return std::clamp(kPixelsAtOnce / width, 1, height); }
   bool same_size(const Tensor& other) const { return height == other.height && width == other.width; }
   bool same_shape(const Tensor& other) const { return same_size(other) && channels == other.channels; }
 };

@@ -28,7 +28,9 @@ EDGE_INLINE __m256i repeat_quad(const uint8_t* from) { return _mm256_broadcastd_
 EDGE_INLINE __m256i widen_eight(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
 
 // Given the intrinsic, GCC regroups a chain of additions and then copies and spills registers.
-EDGE_INLINE void add_to(__m256i& sums, __m256i terms) { asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(terms)); }
+EDGE_INLINE void add_to(__m256i& sums, __m256i terms) {
+  asm("vpaddd %2, %1, %0" : "=x"(sums) : "x"(terms), "xm"(sums));
+}
 EDGE_INLINE void add_words_to(__m256i& sums, __m256i terms) {
   asm volatile("vpaddw %1, %0, %0" : "+x"(sums) : "x"(terms));
 }

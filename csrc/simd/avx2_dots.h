@@ -19,6 +19,11 @@ EDGE_INLINE __m256i add_lanes(__m256i sums, __m256i words) {
   return add_pairs(sums, words, _mm256_set1_epi16(1));
 }
 
+EDGE_INLINE __m256i multiply_stored(__m256i levels, const __m256i& weights) {
+  asm volatile("vpmaddubsw %2, %1, %0" : "=x"(levels) : "x"(levels), "m"(weights));
+  return levels;
+}
+
 // The magnitudes of a lane's weights may add up to this, if its levels are taken about 128.
 constexpr int kLaneCapacity = 255;
 
@@ -67,7 +72,6 @@ template <int kQuads, bool kCentred>
 struct LaneDot {
   static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = kCentred ? 128 : 0, kPixels = 4,
                        kPairPixels = 2;
-  static constexpr bool kSpills = kQuads > 1;
   struct Weights {
     int8_t quad[kQuads][16][4];
     int16_t centre[16][2];
@@ -82,19 +86,29 @@ struct LaneDot {
   static EDGE_INLINE void accumulate_tile(Sums (&sums)[kBlocks][kTile], const uint8_t* inputs,
                                           ptrdiff_t stride, const Weights* const* weights) {
     __m256i words[2 * kBlocks][kTile];
+    const uint8_t* pixels[kTile];
+    EDGE_UNROLL
+    for (int pixel = 0; pixel < kTile; ++pixel) {
+      pixels[pixel] = inputs + pixel * stride;
+      asm("" : "+r"(pixels[pixel]));  // Or GCC keeps each quad's offset in a register, and runs out.
+    }
     EDGE_UNROLL
     for (int quad = 0; quad < kQuads; ++quad) {
       __m256i fours[kTile];
       EDGE_UNROLL
-      for (int pixel = 0; pixel < kTile; ++pixel)
-        fours[pixel] = repeat_quad(inputs + pixel * stride + 4 * quad);
+      for (int pixel = 0; pixel < kTile; ++pixel) fours[pixel] = repeat_quad(pixels[pixel] + 4 * quad);
       EDGE_UNROLL
       for (int half = 0; half < 2 * kBlocks; ++half) {
-        __m256i eight = load(weights[half / 2]->quad[quad][half % 2 * 8]);
-        asm volatile("" : "+x"(eight));  // Or GCC loads it again for each pixel.
+        const auto& stored = *reinterpret_cast<const __m256i*>(weights[half / 2]->quad[quad][half % 2 * 8]);
+        // Instructions and loads are both scarce, so for two pixels only half of the weights get a register.
+        const bool is_held = kTile > 2 || half % 2;
+        __m256i held = stored;
+        if (is_held) asm volatile("" : "+x"(held));  // Or GCC loads it again for each pixel.
         EDGE_UNROLL
         for (int pixel = 0; pixel < kTile; ++pixel) {
-          __m256i &lanes = words[half][pixel], products = _mm256_maddubs_epi16(fours[pixel], eight);
+          __m256i& lanes = words[half][pixel];
+          const __m256i products =
+              is_held ? _mm256_maddubs_epi16(fours[pixel], held) : multiply_stored(fours[pixel], stored);
           if (quad == 0) lanes = products;
           if (quad > 0 || kCentred)
             add_words_to(lanes, quad ? products : load(weights[half / 2]->centre[half % 2 * 8]));

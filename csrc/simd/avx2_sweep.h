@@ -73,5 +73,7 @@ struct ByteSweep {
   }
 };
 
+using Sweeps = List<ByteSweep>;
+
 }  // namespace
 }  // namespace edge::simd

@@ -137,6 +137,7 @@ struct QuadDot : EachPixel<QuadDot> {
 };
 
 using Dots = List<QuadDot>;
+using Sweeps = List<>;
 
 }  // namespace
 }  // namespace edge::simd

@@ -33,18 +33,17 @@ EDGE_INLINE Sums accumulate(Sums sums, const Column& column, const ColumnWeights
   return sums;
 }
 
-// With the intrinsic, GCC 12 copies some accumulators in every step.
+// With the intrinsic, GCC 12 copies some accumulators in every step. If it may reorder these, it spills.
 EDGE_INLINE void add_quad(int32x4_t& sums, int8x16_t weights, int8x16_t inputs, int quad) {
-  if (quad == 0) asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(inputs));
-  if (quad == 1) asm("sdot %0.4s, %1.16b, %2.4b[1]" : "+w"(sums) : "w"(weights), "w"(inputs));
-  if (quad == 2) asm("sdot %0.4s, %1.16b, %2.4b[2]" : "+w"(sums) : "w"(weights), "w"(inputs));
-  if (quad == 3) asm("sdot %0.4s, %1.16b, %2.4b[3]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 0) asm volatile("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 1) asm volatile("sdot %0.4s, %1.16b, %2.4b[1]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 2) asm volatile("sdot %0.4s, %1.16b, %2.4b[2]" : "+w"(sums) : "w"(weights), "w"(inputs));
+  if (quad == 3) asm volatile("sdot %0.4s, %1.16b, %2.4b[3]" : "+w"(sums) : "w"(weights), "w"(inputs));
 }
 
 // The quads of a step share one load of the inputs. Fewer waste less on a first layer with few channels.
 template <int kQuads>
 struct QuadDot {
-  static constexpr bool kSpills = false;
   static constexpr int kDepth = 4 * kQuads, kInputBytes = 1, kCentre = 128, kPixels = 4, kPairPixels = 0;
   struct Weights {
     int8_t quad[kQuads][16][4];
@@ -63,16 +62,19 @@ struct QuadDot {
     for (int pixel = 0; pixel < kTile; ++pixel)
       levels[pixel] = load_block(inputs + pixel * stride);  // Slack follows.
     EDGE_UNROLL
-    for (int i = 0; i < 4 * kQuads; ++i) {
-      const int8x16_t four = vld1q_s8(weights[0]->quad[i / 4][i % 4 * 4]);
+    for (int quad = 0; quad < kQuads; ++quad) {
+      int8x16_t fours[4];
       EDGE_UNROLL
-      for (int pixel = 0; pixel < kTile; ++pixel)
-        add_quad(sums[0][pixel].part[i % 4], four, levels[pixel], i / 4);
+      for (int part = 0; part < 4; ++part) fours[part] = vld1q_s8(weights[0]->quad[quad][4 * part]);
+      EDGE_UNROLL
+      for (int i = 0; i < 4 * kTile; ++i)
+        add_quad(sums[0][i % kTile].part[i / kTile], fours[i / kTile], levels[i % kTile], quad);
     }
   }
 };
 
 using Dots = List<QuadDot<4>, QuadDot<3>, QuadDot<1>>;
+using Sweeps = List<>;
 
 }  // namespace
 }  // namespace edge::simd

@@ -148,6 +148,7 @@ struct PlainDot : EachPixel<PlainDot> {
 };
 
 using Dots = List<PlainDot>;
+using Sweeps = List<>;
 
 }  // namespace
 }  // namespace edge::simd

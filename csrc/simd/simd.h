@@ -12,7 +12,8 @@
 //   Column          three taps of a depthwise filter, with ColumnWeights, load_, pack_column and accumulate
 //   Table           looks up Table::kBytes bytes at once in a table of 256
 //   Dots            the ways to multiply a pixel by a matrix, fastest first
-//   highest_level, sum_of_levels, kHasManyRegisters
+//   Sweeps          quicker ways to run a 3x3 depthwise filter whose weights are small, as in
+//   kernels/depthwise.h highest_level, sum_of_levels, kHasManyRegisters
 //
 // A dot multiplies kDepth inputs of kInputBytes each by the packed Weights of 16 output channels, and adds
 // sum(weight * (level - kCentre)). `pack` reads [16][kDepth] weights in -127..127 and returns false if the
@@ -20,7 +21,7 @@
 // that is 0, and then kPixels of one block.
 //
 // A header that defines EDGE_SIMD_16_BIT_SUMS also has QuietDots, which are faster but exact only on
-// the pixels that they find quiet, and a ByteSweep for 3x3 depthwise filters with small weights.
+// the pixels that they find quiet.
 //
 // Do not use templates of the standard library here: the linker keeps one copy of each, and it might
 // keep the one compiled for an instruction set that the processor lacks.
@@ -40,8 +41,6 @@ struct List {};
 // Gives `accumulate_tile` to a dot that is written for one pixel and one block.
 template <class Dot>
 struct EachPixel {
-  static constexpr bool kSpills = false;
-
   template <class Sums, int kBlocks, int kPixels, class Weights>
   static EDGE_INLINE void accumulate_tile(Sums (&sums)[kBlocks][kPixels], const uint8_t* inputs,
                                           ptrdiff_t stride, const Weights* const* weights) {

@@ -6,10 +6,15 @@
 namespace edge::nn {
 namespace {
 
-template <class Dot, int kPixels, int kBlocks>
-EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, uint8_t* out) {
+// How much of a window's shape is known when the loops are compiled.
+enum class Reach { kOneStep, kOneTap, kAny };
+
+// `at` is the tile's offset from each tap.
+template <class Dot, int kPixels, int kBlocks, Reach kReach>
+EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* const (&filters)[2],
+                            const uint8_t* first_tap, ptrdiff_t at, uint8_t* to) {
   const auto header = [&](int block) -> const BlockHeader& {
-    return *reinterpret_cast<const BlockHeader*>(filter + block * row.block_bytes);
+    return *reinterpret_cast<const BlockHeader*>(filters[block]);
   };
   simd::Sums sums[kBlocks][kPixels];
   EDGE_UNROLL
@@ -17,72 +22,82 @@ EDGE_INLINE void dense_tile(const FilterRow& row, const uint8_t* filter, int x, 
     sums[i / kPixels][i % kPixels] = simd::load_sums(header(i / kPixels).bias);
 
   using Weights = typename Dot::Weights;
-  const uint8_t* const* tap = row.taps;
-  const uint8_t *inputs = *tap + x * row.tap_stride, *weights = filter + sizeof(BlockHeader);
-  const uint8_t* const end = weights + row.tap_count * row.steps * sizeof(Weights);
-  const uint8_t* tap_end = weights + row.steps * sizeof(Weights);
+  const auto weights_of = [&](int block) { return reinterpret_cast<const Weights*>(&header(block) + 1); };
+  const Weights* weights[] = {weights_of(0), weights_of(kBlocks - 1)};
+  const uint8_t* inputs = first_tap + at;
   const auto step = [&]() EDGE_LAMBDA {
-    const Weights* const blocks[] = {
-        reinterpret_cast<const Weights*>(weights),
-        reinterpret_cast<const Weights*>(weights + (kBlocks - 1) * row.block_bytes)};
-    Dot::accumulate_tile(sums, inputs, row.tap_stride, blocks);
+    // Or GCC gives each offset from these a register of its own, and runs out.
+    asm volatile("" : "+r"(inputs), "+r"(weights[0]));
+    if constexpr (kBlocks == 2) asm volatile("" : "+r"(weights[1]));
+    Dot::accumulate_tile(sums, inputs, row.tap_stride, weights);
     inputs += Dot::kDepth * Dot::kInputBytes;
-    weights += sizeof(Weights);
+    ++weights[0], ++weights[1];
   };
-  // A first step apart saves copying the bias to all the sums.
-  if constexpr (Dot::kSpills && kPixels * kBlocks == Dot::kPixels) step();
-  while (weights != end) {
-    if (weights == tap_end) {
-      inputs = *++tap + x * row.tap_stride;
-      tap_end += row.steps * sizeof(Weights);
+  const Weights* tap_end = weights[0] + row.steps;
+  step();  // Apart, it saves copying the bias to all the sums.
+  if constexpr (kReach == Reach::kOneTap) {
+    while (weights[0] != tap_end - 1) step();
+    step();  // And this one saves storing the sums that have no register.
+  } else if constexpr (kReach == Reach::kAny) {
+    const Weights* const end = weights_of(0) + row.tap_count * row.steps;
+    for (const uint8_t* const* tap = row.taps; weights[0] != end; step()) {
+      if (weights[0] != tap_end) continue;
+      inputs = *++tap + at;
+      tap_end += row.steps;
     }
-    do step();
-    while (weights != tap_end);
   }
 
-  simd::Words words[kBlocks][kPixels];
-  if (row.direct) {
+  const auto store = [&](auto round) EDGE_LAMBDA {
     EDGE_UNROLL
-    for (int i = 0; i < kBlocks * kPixels; ++i)
-      words[i / kPixels][i % kPixels] = round_directly(sums[i / kPixels][i % kPixels], header(i / kPixels));
-  } else {
-    EDGE_UNROLL
-    for (int i = 0; i < kBlocks * kPixels; ++i)
-      words[i / kPixels][i % kPixels] = round_sums(sums[i / kPixels][i % kPixels], header(i / kPixels));
-  }
-  const ptrdiff_t stride = row.out.stride;
-  uint8_t* to = out + x * stride;
-  EDGE_UNROLL
-  for (int pixel = 0; pixel < kPixels; pixel += 2 / kBlocks, to += 2 / kBlocks * stride) {
-    asm("" : "+r"(to));  // Or GCC keeps each pixel's offset in a register of its own, and runs out.
-    const int next = pixel + 1 < kPixels;
-    if constexpr (kBlocks == 2) {
-      simd::store_adjacent(words[0][pixel], words[1][pixel], to);
-    } else {
-      simd::store_pair(words[0][pixel], words[0][pixel + next], to, to + next * stride);
+    for (int pixel = 0; pixel < kPixels; pixel += 2 / kBlocks, to += 2 / kBlocks * row.out.stride) {
+      asm("" : "+r"(to));
+      const int next = kBlocks == 1 && pixel + 1 < kPixels;
+      const simd::Words a = round(sums[0][pixel], header(0));
+      const simd::Words b = round(sums[kBlocks - 1][pixel + next], header(kBlocks - 1));
+      kBlocks == 2 ? simd::store_adjacent(a, b, to) : simd::store_pair(a, b, to, to + next * row.out.stride);
     }
-  }
+  };
+  row.direct ? store(round_directly) : store(round_sums);
 }
 
 // Covers the pixels from x on. A long remainder gets one more tile, moved back to end with the row;
 // a short one gets smaller tiles.
-template <class Dot, int kPixels, int kBlocks>
+template <class Dot, int kPixels, int kBlocks, Reach kReach>
 __attribute__((noinline)) void dense_strip(const FilterRow& shared_row, int block, int x) {
   const FilterRow row = shared_row;  // A copy, which stores of bytes cannot alias.
+  const uint8_t* const first_tap = *row.taps;
+  const uint8_t* const filters[] = {row.filter + block * row.block_bytes,
+                                    row.filter + (block + kBlocks - 1) * row.block_bytes};
   const int last = row.out.width - kPixels;
-  for (; last >= 0 && row.out.width - x > kPixels / 2; x += kPixels)
-    dense_tile<Dot, kPixels, kBlocks>(row, row.filter + block * row.block_bytes, x < last ? x : last,
-                                      row.out.data + block * kBlock);
+  while (last >= 0 && row.out.width - x > kPixels / 2) {
+    x = x < last ? x : last;
+    int tiles = (row.out.width - x) / kPixels;
+    ptrdiff_t at = x * row.tap_stride;
+    uint8_t* to = row.out.data + block * kBlock + x * row.out.stride;
+    x += tiles * kPixels;
+    do {
+      dense_tile<Dot, kPixels, kBlocks, kReach>(row, filters, first_tap, at, to);
+      at += kPixels * row.tap_stride;
+      to += kPixels * row.out.stride;
+    } while (--tiles);
+  }
   if constexpr (kPixels > 1)
-    if (x < row.out.width) dense_strip<Dot, kPixels / 2, kBlocks>(shared_row, block, x);
+    if (x < row.out.width) dense_strip<Dot, kPixels / 2, kBlocks, Reach::kAny>(shared_row, block, x);
+}
+
+template <class Dot, Reach kReach>
+void dense_blocks(const FilterRow& row) {
+  int block = 0;
+  if constexpr (Dot::kPairPixels > 0)
+    for (; block + 1 < row.out.blocks; block += 2)
+      dense_strip<Dot, Dot::kPairPixels, 2, kReach>(row, block, 0);
+  for (; block < row.out.blocks; ++block) dense_strip<Dot, Dot::kPixels, 1, kReach>(row, block, 0);
 }
 
 template <class Dot>
 void dense_row(const FilterRow& row) {
-  int block = 0;
-  if constexpr (Dot::kPairPixels > 0)
-    for (; block + 1 < row.out.blocks; block += 2) dense_strip<Dot, Dot::kPairPixels, 2>(row, block, 0);
-  for (; block < row.out.blocks; ++block) dense_strip<Dot, Dot::kPixels, 1>(row, block, 0);
+  if (row.tap_count > 1) return dense_blocks<Dot, Reach::kAny>(row);
+  row.steps > 1 ? dense_blocks<Dot, Reach::kOneTap>(row) : dense_blocks<Dot, Reach::kOneStep>(row);
 }
 
 template <class Dot>

@@ -189,12 +189,13 @@ constexpr SweepKernel sweep_kernel() {
           sweep_row<Sweep>};
 }
 
-constexpr SweepKernel kSweeps[] = {
-#if defined(EDGE_SIMD_16_BIT_SUMS)
-    sweep_kernel<simd::ByteSweep>(),
-#endif
-    sweep_kernel<PlainSweep>()};
-constexpr Choices<SweepKernel> kSweepChoices = {kSweeps, kSweeps + sizeof kSweeps / sizeof *kSweeps};
+template <class... Sweep>
+constexpr SweepKernel kSweeps[] = {sweep_kernel<Sweep>()..., sweep_kernel<PlainSweep>()};
+
+template <class... Sweep>
+constexpr Choices<SweepKernel> sweep_choices(simd::List<Sweep...>) {
+  return {kSweeps<Sweep...>, kSweeps<Sweep...> + sizeof...(Sweep) + 1};
+}
 
 }  // namespace
 }  // namespace edge::nn

@@ -24,11 +24,19 @@ class Pair : public Operator {
                 static_cast<float>(recipe.level("zero_point"))};
   }
 
-  void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
+  void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
+    run_rows(y, 1, inputs, output, scratch);
+  }
+
+  void run_rows(int y, int count, const View* inputs, const View& output, uint8_t* scratch) const override {
+    const bool is_flat = second_.same_size(output_) ? second_.storage == Storage::kBlocked
+                                                    : second_.height == 1 && second_.width == 1;
+    if (count > 1 && !is_flat) return Operator::run_rows(y, count, inputs, output, scratch);
     Pairing pairing = pairing_;
     pairing.a = inputs[0].source(y);
-    pairing.b = {inputs[1].row(second_.height == 1 ? 0 : y), second_.width == 1 ? 0 : inputs[1].pixel_stride};
-    kernel_(pairing, output.target(y, output_));
+    pairing.b = {inputs[1].row(second_.height == 1 ? 0 : y),
+                 second_.width == 1 && !second_.same_size(output_) ? 0 : inputs[1].pixel_stride};
+    kernel_(pairing, output.target(y, output_, count));
   }
 
  private:

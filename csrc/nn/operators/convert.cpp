@@ -30,12 +30,21 @@ class LookUp : public Operator {
     const int output_flip = output_.is_callers() ? 0 : kernels_.flip;
     for (size_t i = 0; i < entries.size(); ++i) tables_.push_back(entries[i ^ input_flip] ^ output_flip);
     for (int i = 0; i < kLevels; ++i) only_flips_ &= tables_[i] == (tables_[0] ^ i);
+    // What lands in the padding does not matter.
+    copies_a_block_ = only_flips_ && tables_[0] == 0 && tables_.size() == kLevels && !input_.is_callers() &&
+                      output_.storage == Storage::kBlocked && output_.blocks() == 1;
   }
 
   void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
     const View from = inputs[0], to = output;
     const int width = output_.width, pitch = output_.pitch();
     if constexpr (!kFloats) {
+      if (copies_a_block_) {
+        for (int x = 0; x < width; ++x)
+          std::memcpy(to.row(y) + x * to.pixel_stride, from.row(y) + first_channel_ + x * from.pixel_stride,
+                      kBlock);
+        return;
+      }
       if (tables_.size() == kLevels && first_channel_ == 0 && input_.pitch() == pitch && has_pixels(from) &&
           has_pixels(to)) {
         const uint8_t* in = from.row(y);
@@ -52,6 +61,7 @@ class LookUp : public Operator {
       const Entry* table = tables_.data() + (tables_.size() == kLevels ? 0 : channel * kLevels);
       const uint8_t* in = from.row(y) + (first_channel_ + channel) * from.channel_stride;
       uint8_t* out = to.row(y) + channel * to.channel_stride;
+#pragma GCC unroll 8
       for (int x = 0; x < width; ++x)
         std::memcpy(out + x * to.pixel_stride, table + in[x * from.pixel_stride], sizeof(Entry));
     }
@@ -74,7 +84,7 @@ class LookUp : public Operator {
   Tensor input_, output_;
   int first_channel_;
   std::vector<Entry> tables_;
-  bool only_flips_ = true;
+  bool only_flips_ = true, copies_a_block_;
 };
 
 // level = round(value / scale) + zero point. NaN becomes level 0.

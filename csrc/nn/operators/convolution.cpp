@@ -34,48 +34,55 @@ class Convolution : public Operator {
       for (const Tap& tap : taps)
         offsets_.push_back(tap.row * rows_.row_bytes() +
                            tap.column * window.across.dilation * rows_.pixel_bytes());
+    most_rows_ = rows_.are_pointwise() ? window.output.rows_at_once() : 1;
     widened_at_ = rows_.bytes();
-    taps_at_ = widened_at_ + (filter_.kernel().input_bytes == 2 ? 2 * rows_.bytes() : 0);
+    taps_at_ = widened_at_ + (filter_.kernel().input_bytes == 2 ? 2 * most_rows_ * rows_.bytes() : 0);
     flags_at_ = taps_at_ + offsets_.size() * sizeof(uint8_t*);
   }
 
   void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
-    const uint8_t* rows = rows_.fetch(inputs[0], y, scratch);
-    const int width = window_.output.width;
-    if (!quiet_) return run_stretch(filter_, rows, 0, width, output.row(y), scratch);
-    uint8_t* loud = scratch + flags_at_;
-    if (!find_loud(rows, loud)) return run_stretch(quiet_->filter, rows, 0, width, output.row(y), scratch);
-    for (int first = 0, end = 0; first < width; first = end) {
-      const bool is_loud = sees_loud(loud, first);
-      do end = std::min(end + kQuietPixels, width);
-      while (end < width && sees_loud(loud, end) == is_loud);
-      run_stretch(is_loud ? filter_ : quiet_->filter, rows, first, end, output.row(y), scratch);
-    }
+    run_pixels(rows_.fetch(inputs[0], y, scratch), window_.output.width, output.row(y), scratch);
+  }
+
+  void run_rows(int y, int count, const View* inputs, const View& output, uint8_t* scratch) const override {
+    if (count > most_rows_) return Operator::run_rows(y, count, inputs, output, scratch);
+    run_pixels(rows_.fetch(inputs[0], y, scratch), count * window_.output.width, output.row(y), scratch);
   }
 
   bool reads_only_own_row() const override {
     return window_.down.size == 1 && window_.down.stride == 1 && window_.down.pad == 0;
   }
-  size_t scratch_bytes() const override { return flags_at_ + flag_count(); }
+  size_t scratch_bytes() const override { return flags_at_ + flag_count(most_rows_ * rows_.width()); }
 
  private:
-  int flag_count() const { return (rows_.width() + kQuietPixels - 1) / kQuietPixels; }
+  static int flag_count(int pixels) { return (pixels + kQuietPixels - 1) / kQuietPixels; }
 
-  bool find_loud(const uint8_t* rows, uint8_t* loud) const {
-    std::fill_n(loud, flag_count(), 0);
-    bool any = false;
-    for (int row = 0; row < window_.down.size; ++row)
-      any |= quiet_->kernel->find_loud({rows + row * rows_.row_bytes(), rows_.pixel_bytes()}, rows_.width(),
-                                       window_.input.blocks(), quiet_->centre, quiet_->limit, loud);
-    return any;
+  void run_pixels(const uint8_t* rows, int width, uint8_t* out, uint8_t* scratch) const {
+    if (!quiet_) return run_stretch(filter_, rows, 0, width, out, scratch);
+    uint8_t* loud = scratch + flags_at_;
+    if (!find_loud(rows, window_.across.covered(width), loud))
+      return run_stretch(quiet_->filter, rows, 0, width, out, scratch);
+    // Whether the windows of kQuietPixels outputs, from x on, cover a loud input.
+    const auto sees_loud = [&](int x) {
+      const int end = window_.across.covered(std::min(x + kQuietPixels, width));
+      return std::any_of(loud + x * window_.across.stride / kQuietPixels, loud + flag_count(end),
+                         [](uint8_t flag) { return flag; });
+    };
+    for (int first = 0, end = 0; first < width; first = end) {
+      const bool is_loud = sees_loud(first);
+      do end = std::min(end + kQuietPixels, width);
+      while (end < width && sees_loud(end) == is_loud);
+      run_stretch(is_loud ? filter_ : quiet_->filter, rows, first, end, out, scratch);
+    }
   }
 
-  // Whether the windows of kQuietPixels outputs, from x on, cover a loud input.
-  bool sees_loud(const uint8_t* loud, int x) const {
-    const int end = std::min(window_.across.covered(x + kQuietPixels), rows_.width());
-    for (int column = x * window_.across.stride; column < end; column += kQuietPixels)
-      if (loud[column / kQuietPixels]) return true;
-    return false;
+  bool find_loud(const uint8_t* rows, int pixels, uint8_t* loud) const {
+    std::fill_n(loud, flag_count(pixels), 0);
+    bool any = false;
+    for (int row = 0; row < window_.down.size; ++row)
+      any |= quiet_->kernel->find_loud({rows + row * rows_.row_bytes(), rows_.pixel_bytes()}, pixels,
+                                       window_.input.blocks(), quiet_->centre, quiet_->limit, loud);
+    return any;
   }
 
   void run_stretch(const Filter& filter, const uint8_t* rows, int first, int end, uint8_t* out,
@@ -104,6 +111,7 @@ class Convolution : public Operator {
   Filter filter_;
   std::optional<QuietFilter> quiet_;
   std::vector<size_t> offsets_;
+  int most_rows_;
   size_t widened_at_, taps_at_, flags_at_;  // In the scratch, after the rows.
 };
 

@@ -34,6 +34,7 @@ class Gather : public Operator {
           copy_channels(from + channel + column, count, std::exchange(to, to + stride));
         return;
       }
+#pragma GCC unroll 8
       for (const ptrdiff_t column : columns_) *std::exchange(to, to + stride) = from[channel + column];
     }
   }

@@ -43,6 +43,11 @@ PaddedRows::PaddedRows(const Window& window, const Kernels& kernels, int zero_po
       pixel_bytes_(in_place_ ? window.input.stride() : window.input.pitch()),
       row_bytes_(round_up(width_ * pixel_bytes_ + kSlackBytes, kCacheLine)) {}
 
+bool PaddedRows::are_pointwise() const {
+  return in_place_ && window_.input.storage == Storage::kBlocked && window_.down.stride == 1 &&
+         window_.across.stride == 1 && window_.input.same_size(window_.output);
+}
+
 const uint8_t* PaddedRows::fetch(const View& input, int y, uint8_t* scratch) const {
   if (in_place_) return input.row(window_.down.first(y));
   const int first = std::min(window_.across.pad, width_);

@@ -38,6 +38,8 @@ class PaddedRows {
   PaddedRows(const Window& window, const Kernels& kernels, int zero_point);
 
   int width() const { return width_; }
+  // Whether each output pixel reads just its own, and the rows of both follow one another with no gap.
+  bool are_pointwise() const;
   ptrdiff_t pixel_bytes() const { return pixel_bytes_; }
   size_t row_bytes() const { return row_bytes_; }
   size_t bytes() const { return window_.down.size * row_bytes_; }
