@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -63,16 +62,8 @@ class CameraJob:
 
     def follow(self, pictures: PictureFiles, frames: Iterable[Frame], source: str) -> Iterator[Record]:
         """Measure a sequence, and draw the first frame with a finding and each in which a track begins."""
-        waiting: deque[Frame] = deque()
-
-        def kept() -> Iterator[Frame]:
-            for frame in frames:
-                waiting.append(frame)
-                yield frame
-
         found, newest_track = 0, -1
-        for record in self.instrument.run_frames(kept(), source):
-            frame = waiting.popleft()
+        for frame, record in self.instrument.run_with_frames(frames, source):
             track = max((getattr(finding, "track_id", 0) or 0 for finding in record.findings), default=-1)
             if track > newest_track:
                 newest_track, canvas = track, as_bgr8(frame.image).copy()

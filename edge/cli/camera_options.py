@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from edge.cli.options import option
+
 # Text rather than paths, which would lose a slash of "rtsp://".
 CameraInputs = Annotated[
     list[str],
@@ -21,15 +23,15 @@ class Frames:
     sequence: Annotated[
         bool, typer.Option("--sequence", help="Take pictures as the frames of one camera, not as stills.")
     ] = False
-    capture_fps: Annotated[
-        float | None, typer.Option(metavar="FPS", help="The true frame rate, instead of the file's own.")
-    ] = None
+    capture_fps: Annotated[float | None, option("FPS", "The true frame rate, instead of the file's own.")] = (
+        None
+    )
     start_time: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Of the first frame, such as 2026-05-04T13:20:07.25Z.")
+        str | None, option("TIME", "Of the first frame, such as 2026-05-04T13:20:07.25Z.")
     ] = None
     raw: Annotated[
         str | None,
-        typer.Option(metavar="FORMAT", help="Read bare frames, such as 1920x1080:bgr, :gray16 or :rggb12."),
+        option("FORMAT", "Read bare frames, such as 1920x1080:bgr, :gray16 or :rggb12."),
     ] = None
     live: Annotated[
         bool,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from edge.cli.camera_options import CameraInputs, Frames
-from edge.cli.options import Common, MinScore, instrument_command
+from edge.cli.options import Common, MinScore, instrument_command, option
 
 
 @instrument_command
@@ -22,7 +22,7 @@ def command(
         ),
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(metavar="POLYGON", help="Count none in here. Both may be repeated.")
+        list[str] | None, option("POLYGON", "Count none in here. Both may be repeated.")
     ] = None,
 ) -> Path | None:
     """Find plumes of flame, smoke or dust, and the pixel at the foot of each."""

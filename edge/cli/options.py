@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,24 +11,26 @@ import typer
 
 from edge.engine.backends import ONNX_RUNTIME, TFLITE
 from edge.instruments import INSTRUMENTS
+from edge.sources.paths import as_unicode
+
+
+def option(unit: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=unit, help=text)
+
 
 # Inputs are not checked here: one that is missing or unreadable must not stop the others.
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT", readable=False, help="Files, or folders of them.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON record a line instead of the table.")]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Also write tables, pictures and a report to this folder.")
-]
-Model = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A model folder to use instead of the shipped one.")
-]
+Out = Annotated[Path | None, option("DIR", "Also write tables, pictures and a report to this folder.")]
+Model = Annotated[Path | None, option("DIR", "A model folder to use instead of the shipped one.")]
 Backend = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="native, onnxruntime or tflite. By default native."),
+    option("NAME", "native, onnxruntime or tflite. By default native."),
 ]
-Provider = Annotated[str | None, typer.Option(metavar="NAME", help="For onnxruntime: cpu, cuda or tensorrt.")]
-Delegate = Annotated[str | None, typer.Option(metavar="LIBRARY", help="For tflite: a delegate to load.")]
+Provider = Annotated[str | None, option("NAME", "For onnxruntime: cpu, cuda or tensorrt.")]
+Delegate = Annotated[str | None, option("LIBRARY", "For tflite: a delegate to load.")]
 Threads = Annotated[int, typer.Option(metavar="N", min=1, help="Threads for the network.")]
 MinScore = Annotated[
     float | None,
@@ -64,9 +65,7 @@ class Common:
     out: Out = None
     labels: Annotated[
         str | None,
-        typer.Option(
-            metavar="FORMAT", help="yolo or coco: with --out, write the findings as a set to train on."
-        ),
+        option("FORMAT", "yolo or coco: with --out, write the findings as a set to train on."),
     ] = None
     model: Model = None
     backend: Backend = None
@@ -76,9 +75,7 @@ class Common:
     jobs: Annotated[
         int, typer.Option(metavar="N", min=1, max=1024, help="Measure this many inputs at once.")
     ] = 1
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Measure on this Dask scheduler's workers.")
-    ] = None
+    cluster: Annotated[str | None, option("ADDRESS", "Measure on this Dask scheduler's workers.")] = None
     resume: Annotated[bool, typer.Option("--resume", help="Skip the inputs that --out already holds.")] = (
         False
     )
@@ -119,7 +116,7 @@ def instrument_command(function: Callable[..., Path | None]) -> Callable[..., Pa
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in fields[name]})  # type: ignore[operator]
         values["common"].settings = {
-            name: os.fsencode(value).decode(errors="replace") if isinstance(value, Path | str) else value
+            name: as_unicode(value) if isinstance(value, Path | str) else value
             for name, value in call.arguments.items()
             if name not in _NO_SETTINGS and value != signature.parameters[name].default
         }

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from edge.cli.camera_options import Frames
-from edge.cli.options import Common, Inputs, MinScore, instrument_command
+from edge.cli.options import Common, Inputs, MinScore, instrument_command, option
 
 
 @instrument_command
@@ -15,31 +13,23 @@ def command(
     common: Common,
     before: Annotated[
         Path | None,
-        typer.Option(
-            metavar="PHOTO", help="The plate before the shot, or a folder of photos with the inputs' names."
-        ),
+        option("PHOTO", "The plate before the shot, or a folder of photos with the inputs' names."),
     ] = None,
     size: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The plate's sides, such as 2x3.5m: gives millimetres.")
+        str | None, option("WxH", "The plate's sides, such as 2x3.5m: gives millimetres.")
     ] = None,
     corners: Annotated[
         str | None,
-        typer.Option(
-            metavar="POINTS", help="Four x,y pixels instead of the outline found, or 'whole' for all."
-        ),
+        option("POINTS", "Four x,y pixels instead of the outline found, or 'whole' for all."),
     ] = None,
     camera: Annotated[
-        Path | None, typer.Option(metavar="CALIBRATION", help="OpenCV's YAML or JSON, to correct the lens.")
+        Path | None, option("CALIBRATION", "OpenCV's YAML or JSON, to correct the lens.")
     ] = None,
     split: Annotated[
         str | None,
-        typer.Option(
-            metavar="AREA", help="Holes are large from this area, such as 150mm2, not a 1,000 px box."
-        ),
+        option("AREA", "Holes are large from this area, such as 150mm2, not a 1,000 px box."),
     ] = None,
-    grid: Annotated[
-        str | None, typer.Option(metavar="LENGTH", help="The side of a counting cell, such as 250mm.")
-    ] = None,
+    grid: Annotated[str | None, option("LENGTH", "The side of a counting cell, such as 250mm.")] = None,
     min_score: MinScore = None,
 ) -> Path | None:
     """Count and size the holes in photos of witness plates."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge import drawing
 from edge.cli.camera_job import CameraJob
-from edge.cli.terminal import Column
+from edge.cli.terminal import Column, counted
 from edge.instruments.plate.detector import LABELS
 from edge.instruments.plate.findings import SIZES, Mark, PlateRecord, Totals, is_hole
 from edge.instruments.plate.instrument import Plate
@@ -40,13 +40,13 @@ class PlateJob(CameraJob):
     def summary(self, record: Record) -> str:
         assert isinstance(record, PlateRecord)
         totals = record.totals
-        holes = f"{_count(totals.holes, 'hole')} ({totals.small} small, {totals.large} large"
-        dents = _count(totals.dents, "dent")
+        holes = f"{counted(totals.holes, 'hole')} ({totals.small} small, {totals.large} large"
+        dents = counted(totals.dents, "dent")
         if totals.new_holes is None:
             text = f"{holes}), {dents}"
         else:
             text = f"{holes}; {totals.new_holes} new), {dents} ({totals.new_dents} new)"
-        text += f", {_count(totals.others, 'other mark')}" * bool(totals.others)
+        text += f", {counted(totals.others, 'other mark')}" * bool(totals.others)
         return f"{text} {'within the outline' if record.corners else 'in the whole picture'}"
 
     def still(self, pictures: PictureFiles, frame: Frame, source: str) -> Record:
@@ -65,10 +65,6 @@ class PlateJob(CameraJob):
         overlay.save_marked(pictures, _marked(photo, record, marks, colours))
         _save_charts(pictures, record, marks, photo)
         return record
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _colour(mark: Mark) -> drawing.Colour:

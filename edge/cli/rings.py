@@ -2,27 +2,23 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from edge.cli.camera_options import CameraInputs, Frames
 from edge.cli.failures import explained
-from edge.cli.options import Common, Inputs, instrument_command
+from edge.cli.options import Common, Inputs, instrument_command, option
 
 _DEFAULT_FAMILY = "schneider12"
 _MOST_IDS = 100_000
 
 
-def _option(unit: str, text: str) -> Any:
-    return typer.Option(metavar=unit, help=text)
-
-
 FamilyName = Annotated[
-    str, _option("NAME", "schneider12|14, metashape12|14|16|20, photomodeler8, or raw8 to raw20.")
+    str, option("NAME", "schneider12|14, metashape12|14|16|20, photomodeler8, or raw8 to raw20.")
 ]
-Codes = Annotated[Path | None, _option("FILE", "Your own table of id and code, for the family's sectors.")]
-Radii = Annotated[str | None, _option("INNER-OUTER", "Your own ring, in radii of the dot, such as 2.5-4.3.")]
+Codes = Annotated[Path | None, option("FILE", "Your own table of id and code, for the family's sectors.")]
+Radii = Annotated[str | None, option("INNER-OUTER", "Your own ring, in radii of the dot, such as 2.5-4.3.")]
 
 
 def _radii(text: str | None) -> tuple[float, float] | None:
@@ -60,13 +56,13 @@ def command(
     dots: Annotated[bool, typer.Option("--dots", help="Also report plain dots.")] = False,
     stereo: Annotated[
         Path | None,
-        _option("CALIBRATION", "Measure in 3D. The inputs are LEFT RIGHT [LEFT RIGHT]..., files or folders."),
+        option("CALIBRATION", "Measure in 3D. The inputs are LEFT RIGHT [LEFT RIGHT]..., files or folders."),
     ] = None,
     between: Annotated[
-        str | None, _option("IDS", "With --stereo, only these ids' distances: 2,5,10-14.")
+        str | None, option("IDS", "With --stereo, only these ids' distances: 2,5,10-14.")
     ] = None,
-    upscale: Annotated[str, _option("HOW", "For doubtful patches: network, bicubic or none.")] = "network",
-    scale: Annotated[int, _option("N", "Enlarge them 2, 3 or 4 times.")] = 2,
+    upscale: Annotated[str, option("HOW", "For doubtful patches: network, bicubic or none.")] = "network",
+    scale: Annotated[int, option("N", "Enlarge them 2, 3 or 4 times.")] = 2,
     thorough: Annotated[bool, typer.Option("--thorough", help="Enlarge all of them, however many.")] = False,
 ) -> Path | None:
     """Decode and centre ring-coded targets, and measure between them in stereo pairs."""
@@ -106,15 +102,15 @@ def command(
 
 
 def sheet(
-    out: Annotated[Path, _option("FILE", "The PDF or SVG to write.")] = Path("rings.pdf"),
+    out: Annotated[Path, option("FILE", "The PDF or SVG to write.")] = Path("rings.pdf"),
     family: FamilyName = _DEFAULT_FAMILY,
     codes: Codes = None,
     radii: Radii = None,
     ids: Annotated[
-        str | None, _option("IDS", "Such as 1-20,35. By default the first that fill a page.")
+        str | None, option("IDS", "Such as 1-20,35. By default the first that fill a page.")
     ] = None,
-    dot: Annotated[str, _option("LENGTH", "The diameter of the centre dot.")] = "8mm",
-    paper: Annotated[str, _option("SIZE", "a0 to a5, letter, legal, tabloid, or such as 600x400mm.")] = "a4",
+    dot: Annotated[str, option("LENGTH", "The diameter of the centre dot.")] = "8mm",
+    paper: Annotated[str, option("SIZE", "a0 to a5, letter, legal, tabloid, or such as 600x400mm.")] = "a4",
     invert: Annotated[bool, typer.Option("--invert", help="White targets on black.")] = False,
 ) -> None:
     """Print ring targets at true size, to cut out or to calibrate with."""
@@ -132,19 +128,19 @@ def sheet(
 def calibrate(
     inputs: Inputs,
     panel: Annotated[
-        Path, _option("FILE", "The targets' coordinates: from edge rings-sheet, or a table of id, x, y, z.")
+        Path, option("FILE", "The targets' coordinates: from edge rings-sheet, or a table of id, x, y, z.")
     ],
-    out: Annotated[Path, _option("FILE", "The YAML or JSON to write.")] = Path("calibration.yml"),
+    out: Annotated[Path, option("FILE", "The YAML or JSON to write.")] = Path("calibration.yml"),
     stereo: Annotated[
         bool, typer.Option("--stereo", help="The inputs are LEFT RIGHT [LEFT RIGHT]..., files or folders.")
     ] = False,
     family: Annotated[
-        str | None, _option("NAME", f"As for edge rings. By default the sheet's, or {_DEFAULT_FAMILY}.")
+        str | None, option("NAME", f"As for edge rings. By default the sheet's, or {_DEFAULT_FAMILY}.")
     ] = None,
     codes: Codes = None,
     radii: Radii = None,
-    units: Annotated[str | None, _option("NAME", "Of the panel's coordinates, if it does not say.")] = None,
-    bar: Annotated[str | None, _option("LENGTH", "The sheet's scale bar as printed, such as 99.7mm.")] = None,
+    units: Annotated[str | None, option("NAME", "Of the panel's coordinates, if it does not say.")] = None,
+    bar: Annotated[str | None, option("LENGTH", "The sheet's scale bar as printed, such as 99.7mm.")] = None,
 ) -> None:
     """Calibrate a camera or a stereo rig from photos of a sheet or panel of ring targets."""
     from edge.cli.rings_tools import calibrate_from

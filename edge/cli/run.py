@@ -24,7 +24,7 @@ from edge.sinks.progress import Entry
 from edge.sinks.record_files import as_json
 from edge.sinks.results import Results, open_results
 from edge.sources.frames import Source
-from edge.sources.paths import expand_paths
+from edge.sources.paths import as_unicode, expand_paths
 
 _LONG_FILE_BYTES = 10 << 20
 
@@ -85,7 +85,7 @@ class _Loop:
 
     def works(self, items: Iterable[Path | Source]) -> Iterator[Work]:
         for item in items:
-            source = os.fsencode(str(item)).decode(errors="replace")  # JSON holds only Unicode.
+            source = as_unicode(item)
             version = _version(item)
             if self._results and (earlier := self._results.earlier(source, version)):
                 self._skipped += 1
@@ -123,7 +123,7 @@ class _Loop:
         try:
             self._measure(work)
         except InputError as error:
-            return str(error).encode(errors="replace").decode()
+            return as_unicode(error)
         except (EdgeError, OSError, WorkerLost, _ReaderGone):
             raise  # The next input would fare no better.
         except Exception as error:

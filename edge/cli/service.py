@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli.failures import explained
+from edge.cli.options import option
 from edge.cli.terminal import print_result, tell
 from edge.errors import SettingError
 
@@ -42,10 +43,8 @@ def serve(
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="An XTF or JSF recording.")],
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to serve it.")] = "127.0.0.1:1901",
-    speed: Annotated[
-        float, typer.Option(metavar="FACTOR", help="1 is its true rate, and inf no pause.")
-    ] = 1.0,
+    listen: Annotated[str, option("HOST:PORT", "Where to serve it.")] = "127.0.0.1:1901",
+    speed: Annotated[float, option("FACTOR", "1 is its true rate, and inf no pause.")] = 1.0,
     times: Annotated[int, typer.Option(metavar="N", min=1, help="How often to play it.")] = 1,
 ) -> None:
     """Serve a recording over TCP, as a sonar would."""
@@ -71,8 +70,8 @@ def journal(
     json: Annotated[
         bool, typer.Option("--json", help="Print one JSON entry a line instead of the table.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Export to a new folder instead.")] = None,
-    source: Annotated[str | None, typer.Option(metavar="NAME", help="Only this source's entries.")] = None,
+    out: Annotated[Path | None, option("DIR", "Export to a new folder instead.")] = None,
+    source: Annotated[str | None, option("NAME", "Only this source's entries.")] = None,
     after: Annotated[int, typer.Option(metavar="SEQ", min=0, max=2**62, help="Only later entries.")] = 0,
     last: Annotated[int | None, typer.Option(metavar="N", min=1, max=2**62, help="Only the newest.")] = None,
 ) -> None:

@@ -1,15 +1,9 @@
 """The options of `edge sonar`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-from edge.cli.options import Common, Inputs, MinScore, instrument_command
-
-
-def _option(name: str, unit: str, text: str) -> Any:
-    return typer.Option(name, metavar=unit, help=text, show_default=False)
+from edge.cli.options import Common, Inputs, MinScore, instrument_command, option
 
 
 @instrument_command
@@ -19,32 +13,32 @@ def command(
     min_score: MinScore = None,
     frequency_khz: Annotated[
         float | None,
-        _option("--frequency", "KHZ", "Which of a recording's frequencies. By default the highest."),
+        option("KHZ", "Which of a recording's frequencies. By default the highest.", "--frequency"),
     ] = None,
     crs: Annotated[
-        str | None, _option("--crs", "CRS", "The system of positions logged in metres, such as EPSG:32619.")
+        str | None, option("CRS", "The system of positions logged in metres, such as EPSG:32619.", "--crs")
     ] = None,
     forward_m: Annotated[
         float | None,
-        _option("--forward", "M", "The sonar's place ahead of the fix, instead of the logged one."),
+        option("M", "The sonar's place ahead of the fix, instead of the logged one.", "--forward"),
     ] = None,
     starboard_m: Annotated[
-        float | None, _option("--starboard", "M", "Its place to starboard of the fix, likewise.")
+        float | None, option("M", "Its place to starboard of the fix, likewise.", "--starboard")
     ] = None,
     layback_m: Annotated[
-        float | None, _option("--layback", "M", "How far a towed sonar trails the fix, likewise.")
+        float | None, option("M", "How far a towed sonar trails the fix, likewise.", "--layback")
     ] = None,
-    yaw_deg: Annotated[float, _option("--yaw", "DEG", "Mounting angle: nose to starboard is positive.")] = 0,
-    pitch_deg: Annotated[float, _option("--pitch", "DEG", "Mounting angle: nose up is positive.")] = 0,
+    yaw_deg: Annotated[float, option("DEG", "Mounting angle: nose to starboard is positive.", "--yaw")] = 0,
+    pitch_deg: Annotated[float, option("DEG", "Mounting angle: nose up is positive.", "--pitch")] = 0,
     declination_deg: Annotated[
-        float, _option("--declination", "DEG", "Added to a magnetic heading: east is positive.")
+        float, option("DEG", "Added to a magnetic heading: east is positive.", "--declination")
     ] = 0,
     clock_offset_s: Annotated[
-        float, _option("--clock-offset", "S", "Place each ping by the navigation logged this much later.")
+        float, option("S", "Place each ping by the navigation logged this much later.", "--clock-offset")
     ] = 0,
     fix_error_m: Annotated[
         float | None,
-        _option("--fix-error", "M", "The error of one fix, for the error estimate. By default 2."),
+        option("M", "The error of one fix, for the error estimate. By default 2.", "--fix-error"),
     ] = None,
 ) -> Path | None:
     """Find seabed contacts in XTF and JSF recordings and in pictures."""

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from edge.cli.camera_options import CameraInputs, Frames
-from edge.cli.options import Common, MinScore, instrument_command
+from edge.cli.options import Common, MinScore, instrument_command, option
 
 
 @instrument_command
@@ -16,11 +14,11 @@ def command(
     frames: Frames,
     min_score: MinScore = None,
     camera: Annotated[
-        Path | None, typer.Option(metavar="CALIBRATION", help="The camera's calibration, for the bearing.")
+        Path | None, option("CALIBRATION", "The camera's calibration, for the bearing.")
     ] = None,
     diameter: Annotated[
         str | None,
-        typer.Option(metavar="LENGTH", help="Of the spheres, such as 38.1mm or 1.5in, for the range."),
+        option("LENGTH", "Of the spheres, such as 38.1mm or 1.5in, for the range."),
     ] = None,
 ) -> Path | None:
     """Find a laser tracker's retroreflectors and other polished spheres in pictures and video."""

@@ -10,17 +10,15 @@ from typing import Any
 from unittest.mock import patch
 
 import cv2
-import msgspec
 import numpy as np
 from loky import ProcessPoolExecutor
 
 from edge.engine.backends import NATIVE, ONNX_RUNTIME, TFLITE
 from edge.engine.network import Network
 from edge.engine.tflite import PACKAGES
-from edge.instruments import SAMPLES
+from edge.instruments import instrument_class, sample_of
 from edge.records import Array
-from edge.service.gauges import instrument_class, typed_settings
-from edge.service.selftest import Truth, processor
+from edge.service.selftest import processor
 from edge.sinks.record_files import as_json
 from edge.sources.frames import Reading, find_sources
 from edge.sources.recordings import RECORDING_SUFFIXES, read_pings
@@ -42,19 +40,17 @@ def timed_alone(instrument: str, backend: str, threads: int, seconds: float) -> 
 
 def _timed(instrument: str, backend: str, threads: int, seconds: float) -> dict[str, Any]:
     cv2.setNumThreads(threads)
-    truth = msgspec.json.decode((SAMPLES / f"{instrument}.truth.json").read_bytes(), type=Truth)
-    settings = typed_settings(instrument, truth.settings)
-    gauge = instrument_class(instrument)(backend=backend, threads=threads, **settings)
-    _stages(gauge, SAMPLES / truth.sample)  # The first run builds the plans.
+    gauge, sample = instrument_class(instrument)(backend=backend, threads=threads), sample_of(instrument)
+    _stages(gauge, sample)  # The first run builds the plans.
     runs: list[list[float]] = []
     end_s = time.monotonic() + seconds
     while not runs or time.monotonic() < end_s:
-        runs.append(_stages(gauge, SAMPLES / truth.sample))
+        runs.append(_stages(gauge, sample))
     times = 1000 * np.array(runs)
     figures = dict(zip(_STAGES, np.median(times, axis=0), strict=True))
     figures["median_ms"], figures["p99_ms"] = np.percentile(times.sum(axis=1), (50, 99))
     figures["peak_mb"] = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-    call = {"instrument": instrument, "backend": backend, "threads": threads, "sample": truth.sample}
+    call = {"instrument": instrument, "backend": backend, "threads": threads, "sample": sample.name}
     return (
         call
         | {name: round(float(value), 3) for name, value in figures.items()}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import ClassVar, Protocol
 
 import msgspec
@@ -13,7 +14,9 @@ import numpy as np
 from edge.errors import InputError
 from edge.records import Array, Frame, Record
 from edge.sources.frames import Named, Reading, as_frame, find_sources
+from edge.sources.paths import as_unicode
 from edge.sources.pictures import as_8_bits
+from edge.times import utc_if_known
 from edge.vision.quality import Limits, QualityWatch, degrade
 
 
@@ -77,6 +80,17 @@ class CameraInstrument(ABC):
             raise
         yield from sequence.finish()
 
+    def run_with_frames(self, frames: Iterable[Frame], source: str | None) -> Iterator[tuple[Frame, Record]]:
+        """As `run_frames`, with each record's frame."""
+        waiting: deque[Frame] = deque()
+
+        def kept() -> Iterator[Frame]:
+            for frame in frames:
+                waiting.append(frame)
+                yield frame
+
+        return ((waiting.popleft(), record) for record in self.run_frames(kept(), source))
+
     def push(self, item: Array | Frame) -> list[Record]:
         """Take the next frame, and return the records that became final."""
         return self._pushed.push(item)
@@ -105,9 +119,9 @@ class CameraInstrument(ABC):
         record = self.record_type(
             instrument=self.name,
             model=self._identity,
-            source=name and name.encode(errors="replace").decode(),  # JSON holds only Unicode.
+            source=name and as_unicode(name),
             frame=frame.index,
-            time=None if frame.time_s is None else _as_iso(frame.time_s),
+            time=utc_if_known(frame.time_s, digits=6),
             elapsed_s=None if frame.elapsed_s is None else round(frame.elapsed_s, 6),
         )
         image = as_8_bits(frame.image, frame.bits or 8)
@@ -160,7 +174,3 @@ class _Sequence:
     def finish(self) -> list[Record]:
         follower, self._follower = self._follower, None
         return follower.finish() if follower else []
-
-
-def _as_iso(time_s: float) -> str:
-    return datetime.fromtimestamp(time_s, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 
 from edge.errors import EdgeError, SettingError
+from edge.instruments import instrument_class
 from edge.service.config import Config, naming
-from edge.service.gauges import checked_settings, instrument_class
+from edge.service.gauges import checked_settings
 from edge.sinks.mqtt import tls_context
 
 

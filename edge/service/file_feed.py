@@ -15,6 +15,7 @@ from edge.service.optics import Optics
 from edge.service.pictures import overlay, result
 from edge.service.sonar_lines import NAMING_BYTES, follow_recording
 from edge.sources.frames import FRAME_SUFFIXES, Reading, Source, find_sources
+from edge.sources.paths import as_unicode
 from edge.sources.pictures import CAMERA_RAW_SUFFIXES, PICTURE_SUFFIXES
 from edge.sources.recordings import RECORDING_SUFFIXES
 from edge.sources.watched import Sighted, Watch, content_id
@@ -67,7 +68,7 @@ def _take(gauge: Sonar | Optics, link: Link, sighted: Sighted) -> None:
             gauge, link, sighted, link.source.stall_s if link.source.recording else link.source.settle_s
         )
         return
-    name = str(path).encode(errors="replace").decode()
+    name = as_unicode(path)
     if link.recall(f"file:{name}") == sighted.stamp or sighted.has_changed():
         return  # So a restart need not read old files again to know them.
     content = content_id(_chunks(path, link))
@@ -89,7 +90,7 @@ def _take(gauge: Sonar | Optics, link: Link, sighted: Sighted) -> None:
         except InputError as error:
             if sighted.has_changed():
                 return
-            last.events.append(str(error))
+            last.events.append(as_unicode(error))
         last.progress[content] = name
     link.send(last)
     link.hold()
@@ -116,7 +117,7 @@ def _measure_video(optics: Optics, link: Link, source: Source, content: str, nex
     def frames() -> Iterator[Frame]:
         for frame in source.frames():
             link.beat_or_stop()
-            link.hold(content, str(source).encode(errors="replace").decode(), frame.index)
+            link.hold(content, as_unicode(source), frame.index)
             yield frame
 
     for record, ready in optics.follow(frames(), source.name):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from edge.sinks.journal import Journal, utc
+from edge.sinks.journal import Journal
+from edge.times import utc
 
 _KEY = "watched"
 _SAVE_EVERY_S = 5.0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 import os
 import shutil
 import types
@@ -17,16 +16,13 @@ import msgspec
 
 from edge.engine.model_folder import CARD, ModelFolder
 from edge.errors import ModelError, SettingError
+from edge.instruments import instrument_class
 from edge.instruments.sonar.mounting import Mounting
 from edge.service.config import Source, naming, unknown
 from edge.sources.raw import RawFormat
 from edge.sources.video import is_camera
 
 _NOT_SETTINGS = ("return", "threads", "on_event")
-
-
-def instrument_class(name: str) -> Any:
-    return getattr(importlib.import_module(f"edge.instruments.{name}.instrument"), name.capitalize())
 
 
 def typed_settings(instrument: str, settings: dict[str, Any], where: str = "settings") -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any
@@ -69,13 +68,7 @@ class Optics:
         self, frames: Iterable[Frame], source: str | None
     ) -> Iterator[tuple[Record, Callable[[], Result]]]:
         """Yield each record of a sequence, with a function that makes it ready for the journal."""
-        waiting: deque[Frame] = deque()
         newest_track, drawn_s = 0, -_PICTURE_EVERY_S
-
-        def kept(run: Iterable[Frame]) -> Iterator[Frame]:
-            for frame in run:
-                waiting.append(frame)
-                yield frame
 
         def ready() -> Result:
             nonlocal newest_track, drawn_s
@@ -89,8 +82,7 @@ class Optics:
         for _, run in groupby(frames, lambda frame: frame.image.shape):
             first, newest_track = next(run), 0
             instrument, warning = self._choose(first)
-            for record in instrument.run_frames(kept(chain([first], run)), source):
-                frame = waiting.popleft()
+            for frame, record in instrument.run_with_frames(chain([first], run), source):
                 if warning:
                     degrade(record, warning)
                 self._link.items += 1

@@ -19,23 +19,12 @@ from edge.engine.model_folder import INT8_ONNX, ModelFolder
 from edge.engine.native.graph import read_graph
 from edge.engine.network import Network, available_isas
 from edge.errors import EdgeError
-from edge.instruments import INSTRUMENTS, SAMPLES
-from edge.service.gauges import instrument_class, typed_settings
+from edge.instruments import INSTRUMENTS, instrument_class, sample_of
+from edge.instruments.truth import Truth
 
 _REFERENCE = "scalar"
 _TRIAL_SIDE = 64
 _ARM_CORES = {"d03": "A53", "d07": "A57", "d08": "A72", "d0b": "A76", "d41": "A78", "d42": "A78AE"}
-
-
-class Truth(msgspec.Struct):
-    """Where the simulator put things in a sample."""
-
-    sample: str
-    tolerance_px: float
-    points: list[tuple[float, float]]
-    settings: dict[str, Any] = {}
-    leeway: float = 0.2
-    """The share of the points that may be missed. As many findings, or two, may be extra."""
 
 
 class Check(msgspec.Struct):
@@ -101,20 +90,8 @@ def _network_kernels(instrument: str) -> tuple[bool, str, float]:
 
 
 def _known_answers(instrument: str) -> tuple[bool, str, float]:
-    truth = msgspec.json.decode((SAMPLES / f"{instrument}.truth.json").read_bytes(), type=Truth)
-    gauge = instrument_class(instrument)(**typed_settings(instrument, truth.settings))
+    gauge, sample = instrument_class(instrument)(), sample_of(instrument)
     start_s = time.perf_counter()
-    seen = [
-        (finding.x, finding.y) for record in gauge.run(SAMPLES / truth.sample) for finding in record.findings
-    ]
+    seen = [(finding.x, finding.y) for record in gauge.run(sample) for finding in record.findings]
     seconds = time.perf_counter() - start_s
-    passed, detail = judge(truth, seen)
-    return passed, detail, seconds
-
-
-def judge(truth: Truth, seen: list[tuple[float, float]]) -> tuple[bool, str]:
-    offsets = np.reshape(truth.points, (-1, 1, 2)) - np.reshape(seen, (1, -1, 2))
-    found = min(int((np.linalg.norm(offsets, axis=2) <= truth.tolerance_px).any(axis=1).sum()), len(seen))
-    known, extra = len(truth.points), len(seen) - found
-    passed = known - found <= truth.leeway * known and extra <= max(2, truth.leeway * known)
-    return passed, f"{found} of {known} found within {truth.tolerance_px:g} px, and {extra} more"
+    return *Truth.of(sample).judge(seen), seconds

@@ -21,6 +21,7 @@ from edge.service.pictures import RollingWaterfall, result
 from edge.sinks.overlay import moved
 from edge.sources.growing import GrowingRecording
 from edge.sources.packets import ByteWindow
+from edge.sources.paths import as_unicode
 from edge.sources.ports import Address, parse_port
 from edge.sources.recordings import read_window
 from edge.sources.sonar_stream import Navigation, Recorder
@@ -113,7 +114,7 @@ def follow_recording(sonar: Sonar, link: Link, sighted: Sighted, stall_s: float)
         if file.seek(0, SEEK_END) <= place.size or link.is_set_aside(content):
             return
         window = GrowingRecording(file, sighted, place.byte, stall_s, on_read).window
-        line = _Line(link, str(sighted.path).encode(errors="replace").decode(), content, place)
+        line = _Line(link, as_unicode(sighted.path), content, place)
         last = line.measure(sonar, window, content)
         if line.pings:
             place.byte, place.ping, place.frame = (

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from edge.records import Array, Image
+from edge.vision.units import round_step
 
 _PLOT_PX = 900
 _MARGIN_PX = 60
@@ -46,8 +47,7 @@ def histogram(values: Sequence[float], title: str) -> Image:
     """From 0, in bins of a round width."""
     height, highest = _PLOT_PX // 2, max(values, default=1)
     canvas = _page(_PLOT_PX, height, title)
-    power = 10.0 ** math.floor(math.log10(highest / 30))
-    width = next(step * power for step in (1, 2, 5, 10) if step * power * 30 >= highest)
+    width = round_step(highest / 30)
     counts = np.bincount((np.array(values) // width).astype(int), minlength=int(highest // width) + 1)
     xs, base = (
         np.linspace(_MARGIN_PX, _MARGIN_PX + _PLOT_PX, len(counts) + 1).astype(int),

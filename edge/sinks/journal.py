@@ -7,13 +7,13 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterator
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from edge.errors import InputError, SettingError
+from edge.times import utc
 
 FORMAT = 1
 FILE = "journal.sqlite"
@@ -40,10 +40,6 @@ COMMIT;
 """
 
 Kind = Literal["record", "gap", "event"]
-
-
-def utc(time_s: float) -> str:
-    return datetime.fromtimestamp(time_s, timezone.utc).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
 class Entry(msgspec.Struct):

@@ -21,7 +21,7 @@ def parse_sentence(sentence: bytes) -> Reading:
     try:
         if star and int(checksum[:2], 16) != reduce(xor, body, 0):
             return Reading()
-        return _read_fields(body.decode("ascii").split(","))
+        return _read_fields(body.decode("ascii").upper().split(","))
     except (ValueError, IndexError):
         return Reading()
 
@@ -42,12 +42,15 @@ def _read_fields(fields: list[str]) -> Reading:
 
 
 def _lon_lat(lat: str, north_south: str, lon: str, east_west: str) -> tuple[float, float]:
-    return _degrees(lon, east_west), _degrees(lat, north_south)
+    return _degrees(lon, ("E", "W").index(east_west), 180), _degrees(lat, ("N", "S").index(north_south), 90)
 
 
-def _degrees(degrees_and_minutes: str, hemisphere: str) -> float:
-    degrees, minutes = divmod(float(degrees_and_minutes), 100)
-    return (degrees + minutes / 60) * (-1 if hemisphere in ("S", "W") else 1)
+def _degrees(degrees_and_minutes: str, is_negative: int, most: int) -> float:
+    whole, minutes = divmod(float(degrees_and_minutes), 100)
+    degrees = whole + minutes / 60
+    if not (minutes <= 60 and 0 <= degrees <= most):
+        raise ValueError(degrees_and_minutes)
+    return -degrees if is_negative else degrees
 
 
 def _speed_m_s(knots: str) -> float | None:

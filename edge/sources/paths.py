@@ -29,6 +29,11 @@ def expand_paths(paths: Iterable[str | os.PathLike[str]], suffixes: Collection[s
         yield from sorted(files, key=natural_order)
 
 
+def as_unicode(named: object) -> str:
+    """A file's name may hold any bytes, but JSON and SQLite hold only Unicode."""
+    return os.fsencode(str(named)).decode(errors="replace")
+
+
 def _is_wanted(file: Path, suffixes: Collection[str]) -> bool:
     # macOS leaves a "._name.jpg" beside each file that it copies to a memory card.
     return file.suffix.lower() in suffixes and not file.name.startswith(".") and file.is_file()

@@ -107,7 +107,7 @@ def _pixels(picture: ImageFile.ImageFile, path: Path) -> tuple[Array, int]:
     tag = picture.getexif().get(ExifTags.Base.Orientation, 1)
     orientation = int(tag) if tag in range(1, 9) else 1
     if picture.format in ("JPEG", "MPO") and picture.mode in ("L", "RGB") and picture.fp:
-        return _turned(_plain_jpeg(picture.fp), orientation), orientation
+        return turned(_plain_jpeg(picture.fp), orientation), orientation
     ImageOps.exif_transpose(picture, in_place=True)
     if deep_colour:  # Pillow keeps only the high byte, which leaves four bits of 12-bit data.
         flags, page = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH, picture.tell()
@@ -130,7 +130,8 @@ def _plain_jpeg(file: IO[bytes]) -> Array:
     return pixels
 
 
-def _turned(pixels: Array, orientation: int) -> Array:
+def turned(pixels: Array, orientation: int) -> Array:
+    """From as stored to as shown. It may overwrite `pixels`."""
     pixels = cv2.transpose(pixels) if orientation > 4 else pixels
     axis = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
     return pixels if axis is None else cv2.flip(pixels, axis, pixels)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge._imaging import propose
+from edge.errors import SettingError
 from edge.records import Array
 
 STRIDES = (8, 16, 32)
@@ -75,6 +76,11 @@ def suppress(found: Detections, max_iou: float) -> Detections:
         boxes.append(found.scores[voters] @ found.boxes[voters] / found.scores[voters].sum())
         left = left[overlap <= max_iou]
     return Detections(np.reshape(boxes, (-1, 4)), found.scores[kept], found.classes[kept])
+
+
+def check_min_score(min_score: float | None, least: float) -> None:
+    if min_score is not None and not least <= min_score <= 1:
+        raise SettingError(f"the least score must be from {least:g} to 1, not {min_score}")
 
 
 def logit(share: float) -> float:

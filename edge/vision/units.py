@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from edge.errors import SettingError
@@ -28,6 +29,12 @@ def area_mm2(text: str) -> float:
     pattern = rf"{_NUMBER}\s*{_UNIT}(?:\^?2|\N{{SUPERSCRIPT TWO}})"
     number, unit = _parts(text, pattern, "an area with its unit, such as 150mm2")
     return _positive(number, text) * _MM[unit] ** 2
+
+
+def round_step(least: float) -> float:
+    """The first of ... 1, 2, 5, 10, 20 ... that is no smaller."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= least * (1 - 1e-12))
 
 
 def _parts(text: str, pattern: str, wanted: str) -> tuple[str, ...]:

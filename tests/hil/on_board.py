@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from edge.instruments import INSTRUMENTS, SAMPLES
-from edge.service.gauges import instrument_class, typed_settings
+from edge.instruments import INSTRUMENTS, instrument_class, sample_of
 from hil import engine_record
 from hil.boards import ROOT, connect
 from service.rig import SAMPLE, Processes, file_run
@@ -20,11 +19,9 @@ MEMORY_BUDGET_MB, LATENCY_BUDGET_MS = 150, 100
 PIXELS, BOX_SHARE, DEGREES = 2.0, 0.1, 1e-5
 MEASURE = """
 import json, sys
-from edge.service.gauges import instrument_class, typed_settings
-from edge.instruments import SAMPLES
-name, sample, settings = json.loads(sys.argv[1])
-gauge = instrument_class(name)(**typed_settings(name, settings))
-print(json.dumps([record.to_dict() for record in gauge.run(SAMPLES / sample)]))
+from edge.instruments import instrument_class, sample_of
+records = instrument_class(sys.argv[1])().run(sample_of(sys.argv[1]))
+print(json.dumps([record.to_dict() for record in records]))
 """
 
 
@@ -88,14 +85,9 @@ def test_the_engine_gives_the_hosts_bytes_with_the_right_instructions(
 
 @pytest.mark.parametrize("name", sorted(set(INSTRUMENTS) - {"sonar"}))
 def test_a_camera_instrument_gives_the_hosts_results(board, name):
-    truth = json.loads((SAMPLES / f"{name}.truth.json").read_text())
-    settings = truth.get("settings", {})
-    gauge = instrument_class(name)(**typed_settings(name, settings))
-    expected = [record.to_dict() for record in gauge.run(SAMPLES / truth["sample"])]
+    expected = [record.to_dict() for record in instrument_class(name)().run(sample_of(name))]
     assert any(record["findings"] for record in expected)
-    assert_alike(
-        json.loads(board.python("-c", MEASURE, json.dumps([name, truth["sample"], settings]))), expected
-    )
+    assert_alike(json.loads(board.python("-c", MEASURE, name)), expected)
 
 
 def test_replayed_recordings_give_the_hosts_contacts(replayed):

@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from edge.cli import build_app
+from edge.instruments.truth import Truth
 from edge.service import selftest
 from edge.service.board import temperature_c
 
@@ -43,7 +44,7 @@ def test_a_kernel_that_is_one_step_off_fails_it(monkeypatch):
     ],
 )
 def test_findings_must_be_near_the_truth_and_not_too_many(seen, passed):
-    assert selftest.judge(selftest.Truth("", 2, [(0, 0), (10, 0), (20, 0)]), seen)[0] is passed
+    assert Truth([(0, 0), (10, 0), (20, 0)], 2).judge(seen)[0] is passed
 
 
 def test_the_temperature_is_the_hottest_sensors_or_unknown(tmp_path):

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge.sources.nmea import Reading, parse_sentence
 
@@ -18,6 +20,8 @@ def test_position_and_speed():
         b"$GPGGA,123519,4807.038,N,01131.000,E,0,00",
         b"$GPGGA,123519,,,,,1",
         b"$GPGLL,3330",
+        b"$GPGLL,3330.00,,07015.00,,225444,A",
+        b"$GPGLL,3390.00,S,07015.00,W,225444,A",
         b"$HEHDT,nan,T",
         b"\xff\xfe",
         b"",
@@ -25,3 +29,28 @@ def test_position_and_speed():
 )
 def test_void_and_damaged_sentences_give_nothing(sentence):
     assert parse_sentence(sentence) == Reading()
+
+
+SENTENCES = [
+    "$GPGGA,123519,4807.038,N,01131.000,E,1,08,0.9,545.4,M,46.9,M,,",
+    "$GPRMC,123519,A,4807.038,N,01131.000,E,022.4,084.4,230394,003.1,W",
+    "$GNGLL,3330.00,S,07015.00,W,225444,A",
+    "$GPVTG,054.7,T,034.4,M,003.6,N,,K",
+    "$HEHDT,274.07,T",
+]
+RUBBISH = st.sampled_from([b"", b"nan", b"-inf", b"1e999", b"9" * 5000, b"-1", b"*"]) | st.binary(max_size=8)
+
+
+@given(
+    st.sampled_from(SENTENCES),
+    st.lists(st.tuples(st.integers(0, 8), RUBBISH), max_size=3),
+    st.integers(1, 15),
+)
+def test_fuzzed_sentences_give_sound_readings_or_none(sentence, damage, kept):
+    fields = sentence.encode().split(b",")
+    for place, rubbish in damage:
+        fields[place % len(fields)] = rubbish
+    lon_lat, heading_deg, speed_m_s = parse_sentence(b",".join(fields[:kept]))
+    assert lon_lat is None or (abs(lon_lat[0]) <= 180 and abs(lon_lat[1]) <= 90)
+    assert heading_deg is None or abs(heading_deg) <= 360
+    assert speed_m_s is None or 0 < speed_m_s < 50

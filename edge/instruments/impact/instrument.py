@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from edge.engine.model_folder import ModelFolder
-from edge.errors import SettingError
 from edge.instruments.camera import CameraInstrument, Follower
 from edge.instruments.impact.events import Events
 from edge.instruments.impact.findings import Evidence, ImpactRecord
@@ -19,6 +18,7 @@ from edge.instruments.impact.stills import search
 from edge.instruments.impact.views import Settings, Window
 from edge.instruments.impact.zones import Polygon, Zones
 from edge.records import Array, Frame, Image, Record
+from edge.vision.boxes import check_min_score
 from edge.vision.quality import Limits
 
 
@@ -42,8 +42,7 @@ class Impact(CameraInstrument):
         exclude: Sequence[Polygon] = (),
         on_event: Callable[[Evidence], None] | None = None,
     ) -> None:
-        if min_score is not None and not 0 <= min_score <= 1:
-            raise SettingError(f"min_score must be from 0 to 1, not {min_score}")
+        check_min_score(min_score, 0)
         self._zones, self._on_event = Zones(include, exclude), on_event
         folder = ModelFolder.open("impact", model)
         self._settings = folder.settings(Settings) if min_score is None else Settings(min_score)

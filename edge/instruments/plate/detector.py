@@ -13,10 +13,10 @@ import numpy as np
 from edge import _plate
 from edge._imaging import propose
 from edge.engine.model_folder import ModelFolder
-from edge.errors import ModelError, SettingError
+from edge.errors import ModelError
 from edge.records import Array, Image
 from edge.sources.pictures import as_bgr8, as_grey8
-from edge.vision.boxes import Detections, logit, sigmoid
+from edge.vision.boxes import Detections, check_min_score, logit, sigmoid
 from edge.vision.tiles import Rectangle, Tile, cut_out, tiles
 
 STRIDES = (4, 8, 16, 32)
@@ -81,8 +81,7 @@ class Detector:
         min_score: float | None,
         tile_px: int = TILE_PX,
     ) -> None:
-        if min_score is not None and not 0 < min_score < 1:
-            raise SettingError(f"the least score must lie between 0 and 1, not {min_score}")
+        check_min_score(min_score, 0.001)
         settings = folder.settings(DetectorSettings)
         self.labels, self.min_score = settings.labels, min_score or settings.min_score
         self._anchors, self._tile_px = settings.anchors, tile_px

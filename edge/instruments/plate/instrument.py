@@ -22,12 +22,11 @@ from edge.instruments.plate.openings import trace_openings
 from edge.instruments.plate.registration import Overview
 from edge.instruments.plate.scale import MAX_GRID_SIDE, Scale, round_cell
 from edge.records import Array, Frame, Record
-from edge.sources.frames import as_frame
 from edge.sources.pictures import PICTURE_SUFFIXES, as_grey8, read_picture
 from edge.vision import units
 from edge.vision.boxes import Detections
 from edge.vision.calibration import Camera
-from edge.vision.quality import QualityWatch, degrade
+from edge.vision.quality import degrade
 
 LARGE_BOX_PX2 = 1000
 _OVERVIEW_PX = 1300
@@ -83,7 +82,7 @@ class Plate(CameraInstrument):
         self, image: Array | Frame, source: str | None = None, before: Photo | None = None
     ) -> PlateRecord:
         """Measure one photo: grey, or BGR as OpenCV gives it. `before` stands in for the instrument's own."""
-        frame, record = self._begin(as_frame(image, 0), source, QualityWatch(self.limits))
+        frame, record = self._begin_still(image, source)
         self._measure(frame, record, None if before is None else self._remember(before))
         assert isinstance(record, PlateRecord)
         return record
@@ -223,8 +222,8 @@ class Plate(CameraInstrument):
         return (x1 - x0) * (y1 - y0) >= LARGE_BOX_PX2
 
     def _remember(self, photo: Photo) -> Earlier:
-        frame = read_picture(photo) if isinstance(photo, str | os.PathLike) else as_frame(photo, 0)
-        frame, record = self._begin(frame, None, QualityWatch(self.limits))
+        picture = read_picture(photo) if isinstance(photo, str | os.PathLike) else photo
+        frame, record = self._begin_still(picture, None)
         if record.status == "unusable":
             raise InputError(f"{record.source or 'the earlier photo'}: {record.warnings[0]}")
         # Registration takes up the lens's distortion, so this photo may be from any camera.

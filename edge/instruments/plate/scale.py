@@ -12,6 +12,7 @@ import numpy as np
 from edge.instruments.plate.findings import Grid, Mark
 from edge.instruments.plate.lens import Lens
 from edge.records import Array
+from edge.vision.units import round_step
 
 MAX_GRID_SIDE = 200
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
@@ -84,8 +85,7 @@ def count_cells(places: Sequence[Any], extent: tuple[float, float], cell: float)
 
 def round_cell(extent: tuple[float, float]) -> float:
     """The round length that parts the longer side into ten cells or a few less."""
-    power = 10.0 ** math.floor(math.log10(max(extent) / 10))
-    return next(step * power for step in (1, 2, 5, 10) if step * power * 10 >= max(extent))
+    return round_step(max(extent) / 10)
 
 
 def _possible_shapes(to_photo: Array, lens: Lens) -> Array:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
 
 import cv2
 import numpy as np
@@ -16,21 +15,13 @@ from edge.instruments.sonar.history import History, Trace
 from edge.instruments.sonar.navigation import Navigator
 from edge.instruments.sonar.waterfall import SIDES
 from edge.records import Array, Box, Contact, Image
+from edge.times import utc_if_known
 
 BOX_MARGIN_M = 0.25
 """The network is taught boxes this much larger than the echo all round."""
 _WRECK_M = 8.0
 _SURROUND_CELLS = 12
 _PATCH_SAMPLES = 768
-_EPOCH = datetime.fromtimestamp(0, timezone.utc)
-_LAST_DAY_S = 253e9
-
-
-def utc_text(time_s: float | None) -> str | None:
-    if time_s is None or not 0 <= time_s < _LAST_DAY_S:
-        return None
-    moment = _EPOCH + timedelta(milliseconds=round(time_s * 1000))
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _rounded(value: float | None, digits: int = 2) -> float | None:
@@ -117,7 +108,7 @@ def seabed_contact(sighting: Sighting, history: History, navigator: Navigator) -
         for metres in (near_m, far_m)
     )
     contact = _contact(sighting, np.array([near_x, first, far_x, last]))
-    contact.side, contact.ping, contact.time = SIDES[side], index, utc_text(ping.time_s)
+    contact.side, contact.ping, contact.time = SIDES[side], index, utc_if_known(ping.time_s)
 
     start, stop = (
         int(history.ping_at(top - _SURROUND_CELLS)),

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 
 from edge.engine.model_folder import ModelFolder
-from edge.errors import ModelError, SettingError
+from edge.errors import ModelError
 from edge.instruments.sonar.waterfall import SIDE_ROWS, Window
 from edge.records import Array
-from edge.vision.boxes import STRIDES, decode_yolo, fits_head, suppress
+from edge.vision.boxes import STRIDES, check_min_score, decode_yolo, fits_head, suppress
 
 _SAME_IOU = 0.3
 _EDGE_PIXELS = 3
@@ -44,8 +44,7 @@ class Detector:
     def __init__(
         self, folder: ModelFolder, backend: str | None, threads: int, min_score: float | None
     ) -> None:
-        if min_score is not None and not 0 < min_score < 1:
-            raise SettingError(f"the least score must lie between 0 and 1, not {min_score}")
+        check_min_score(min_score, 0.001)
         settings = folder.settings(DetectorSettings)
         self._labels = settings.labels
         self._min_score = min_score or settings.min_score

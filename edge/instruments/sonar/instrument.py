@@ -20,7 +20,7 @@ from edge.instruments.sonar.sheets import SheetCallback, Sheets
 from edge.instruments.sonar.swaths import SwathCallback, Swaths
 from edge.instruments.sonar.waterfall import Waterfall, picture_levels
 from edge.records import Array, Ping, Record
-from edge.sources.paths import expand_paths
+from edge.sources.paths import as_unicode, expand_paths
 from edge.sources.pictures import PICTURE_SUFFIXES, as_grey8, read_picture
 from edge.sources.recordings import RECORDING_SUFFIXES, read_pings
 
@@ -107,7 +107,9 @@ class Sonar:
         return record
 
     def _blank(self, source: str | None, frame: int) -> Record:
-        return Record(instrument="sonar", model=self._identity, source=source, frame=frame)
+        return Record(
+            instrument="sonar", model=self._identity, source=source and as_unicode(source), frame=frame
+        )
 
     def _new_line(
         self,

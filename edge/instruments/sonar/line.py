@@ -11,7 +11,7 @@ import numpy as np
 from edge import _imaging
 from edge.instruments.sonar.blocks import CELL_M, own_copy, span_in_cells
 from edge.instruments.sonar.conditioning import CleanBlock, Conditioner
-from edge.instruments.sonar.contacts import seabed_contact, utc_text
+from edge.instruments.sonar.contacts import seabed_contact
 from edge.instruments.sonar.detector import Detector, Sighting
 from edge.instruments.sonar.history import History, Trace
 from edge.instruments.sonar.merging import merge
@@ -20,6 +20,7 @@ from edge.instruments.sonar.sheets import Sheets
 from edge.instruments.sonar.swaths import Swaths
 from edge.instruments.sonar.waterfall import FINE, TrackResampler, Waterfall, Window
 from edge.records import Finding, Image, Ping, Record
+from edge.times import utc_if_known
 
 RowsCallback = Callable[[list[tuple[Image, Image]]], None]
 
@@ -87,7 +88,7 @@ class Line:
         )
         for ping, trace, step in zip(block.pings, traces, steps.tolist(), strict=True):
             self._history.append(trace, step)
-            if self._start_s is None and utc_text(ping.time_s):
+            if self._start_s is None and utc_if_known(ping.time_s):
                 self._start_s = ping.time_s
         if self._on_rows is not None:
             gains = clean.gain * np.where(clean.stripes > 0, clean.stripes, 1)[:, :, None]
@@ -123,7 +124,7 @@ class Line:
 
         traces = history.span(first, self._next_ping)
         time_s = traces[0].ping.time_s if traces else None
-        record.time = utc_text(time_s)
+        record.time = utc_if_known(time_s)
         if record.time and time_s is not None and self._start_s is not None:
             record.elapsed_s = round(time_s - self._start_s, 3)
         _judge(record, traces, self._navigator.warnings(first, self._next_ping - 1))

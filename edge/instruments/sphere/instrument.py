@@ -16,6 +16,7 @@ from edge.instruments.sphere.detector import Detector, DetectorSettings, Sightin
 from edge.instruments.sphere.tracking import Tracker
 from edge.records import Finding, Frame, Image, Record
 from edge.sources.pictures import as_bgr8
+from edge.vision.boxes import check_min_score
 from edge.vision.calibration import Camera
 from edge.vision.units import length_mm
 
@@ -56,8 +57,7 @@ class Sphere(CameraInstrument):
         camera: str | Path | Camera | None = None,
         diameter: str | None = None,
     ) -> None:
-        if min_score is not None and not 0.01 <= min_score <= 1:
-            raise SettingError(f"the least score must be from 0.01 to 1, not {min_score}")
+        check_min_score(min_score, 0.01)
         if diameter is not None and camera is None:
             raise SettingError("a diameter gives the range only with the camera's calibration")
         self._diameter_mm = None if diameter is None else length_mm(diameter)

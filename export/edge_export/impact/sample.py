@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
-import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
+import typer
 
+from edge.instruments.truth import Truth
 from edge_export.impact.films import Burst, Film, drawn_view
 
 SIZE, FPS = (640, 360), 25
@@ -21,11 +21,14 @@ def film() -> Film:
     return Film(view, 50, bursts, noise=1, gains={24: 0.85}, lamps={20: (70, 240)})
 
 
-if __name__ == "__main__":
-    path, shown = Path(sys.argv[1]), film()
+def write_sample(path: Path) -> None:
+    shown = film()
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, SIZE)
     for image in shown:
         writer.write(image)
     writer.release()
-    truth = {"sample": path.name, "settings": {}, "tolerance_px": 8, "points": list(shown.points.values())}
-    path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
+    Truth(list(shown.points.values()), tolerance_px=8).write_beside(path)
+
+
+if __name__ == "__main__":
+    typer.run(write_sample)

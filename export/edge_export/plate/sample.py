@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import cv2
 import numpy as np
 import typer
 
+from edge.instruments.truth import Truth
 from edge_export.plate.scenes import Shot, simulate
 
 
@@ -20,8 +20,7 @@ def write_sample(path: Path) -> None:
     shot = sample_shot()
     cv2.imwrite(str(path), shot.after, [cv2.IMWRITE_JPEG_QUALITY, 88])
     points = (shot.truth.boxes[:, :2] + shot.truth.boxes[:, 2:]) / 2 - 0.5
-    truth = {"sample": path.name, "settings": {}, "tolerance_px": 6, "points": points.round(1).tolist()}
-    path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
+    Truth(points.round(1).tolist(), tolerance_px=6).write_beside(path)
 
 
 if __name__ == "__main__":

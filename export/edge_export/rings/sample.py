@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import cv2
@@ -10,6 +9,7 @@ import numpy as np
 import typer
 
 from edge.instruments.rings.families import named
+from edge.instruments.truth import Truth
 from edge_export.rings.targets import Target, photograph, pose
 
 _ROWS = ((30, 1.6, 20), (75, 2.6, 40), (145, 5, 55), (260, 12, 30))
@@ -29,8 +29,7 @@ def write_sample(path: Path) -> None:
     pixels = photograph(rng, targets, (_WIDTH, _HEIGHT), greys=(35, 220), blur=0.6, noise=2) * light
     cv2.imwrite(str(path), pixels.round().astype(np.uint8))
     points = [target.centre.round(3).tolist() for target in targets]
-    truth = {"sample": path.name, "settings": {}, "tolerance_px": 0.2, "points": points}
-    path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
+    Truth(points, tolerance_px=0.2).write_beside(path)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from PIL import Image as Pillow
 
 from edge.errors import InputError
 from edge.records import Array
-from edge.sources.pictures import read_picture
+from edge.sources.pictures import read_picture, turned
+from edge.vision.calibration import SensorView
 from edge_export.sets import formats
 from edge_export.sets.examples import Example, LabelledSet, Shape
 from edge_export.sets.formats import Drawn, LabelFile
@@ -23,8 +24,7 @@ from edge_export.sets.layout import Layout, split_named
 MASK_LABEL = "object"
 _FAULTS_SHOWN = 20
 _SOFT_LEVELS = 16
-# For the EXIF orientations that swap the axes: whether x and y then run backwards.
-_TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+_SWAPS_AXES = range(5, 9)  # EXIF orientations.
 
 
 def read_set(folder: Path) -> LabelledSet:
@@ -118,19 +118,21 @@ def _example(path: Path, drawn: Drawn | None, mask_path: Path | None) -> Example
     return example
 
 
-def _size_and_turn(path: Path) -> tuple[tuple[int, int], tuple[bool, bool] | None]:
+def _size_and_turn(path: Path) -> tuple[tuple[int, int], int]:
+    """The size as shown, and the EXIF orientation if that swaps the axes, or else 0."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About size and metadata.
             with Pillow.open(path) as picture:
-                turn = _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+                tag = picture.getexif().get(ExifTags.Base.Orientation, 1)
+                turn = tag if tag in _SWAPS_AXES else 0
                 # Pillow gives a TIFF's size as shown, and the others' as stored.
                 return (picture.size[::-1] if turn and picture.format != "TIFF" else picture.size), turn
     except (OSError, Pillow.DecompressionBombError) as error:
         raise ValueError("it cannot be read as a picture") from error
 
 
-def _upright(drawn: Drawn, size: tuple[int, int], turn: tuple[bool, bool] | None) -> list[Shape]:
+def _upright(drawn: Drawn, size: tuple[int, int], turn: int) -> list[Shape]:
     """Some tools draw on the picture as it is stored. The size that they note gives them away."""
     as_stored = drawn.size not in (None, (0, 0), size)
     if as_stored and not (turn and drawn.size == size[::-1]):
@@ -138,7 +140,7 @@ def _upright(drawn: Drawn, size: tuple[int, int], turn: tuple[bool, bool] | None
 
     def moved(points: Array) -> Array:
         if as_stored:
-            points = np.where(np.array(turn), size - points[:, ::-1], points[:, ::-1])
+            points = SensorView(turn, *size).to_shown(points - 0.5) + 0.5
         return np.clip(points * (1 if drawn.size else size), 0, size)
 
     shapes = [replace(shape, outlines=list(map(moved, shape.outlines))) for shape in drawn.shapes]
@@ -147,10 +149,10 @@ def _upright(drawn: Drawn, size: tuple[int, int], turn: tuple[bool, bool] | None
     return shapes
 
 
-def _read_mask(path: Path, size: tuple[int, int], turn: tuple[bool, bool] | None) -> Array:
+def _read_mask(path: Path, size: tuple[int, int], turn: int) -> Array:
     levels = np.atleast_3d(read_picture(path).image).max(axis=2)
     if turn and levels.shape == size and size[0] != size[1]:
-        levels = levels.T[:: -1 if turn[1] else 1, :: -1 if turn[0] else 1]
+        levels = turned(levels, turn)
     if levels.shape != size[::-1]:
         raise ValueError(f"it is {size[0]} x {size[1]}, but its mask {path} is not")
     # A few levels are classes. Many are the blur of a soft or compressed mask.

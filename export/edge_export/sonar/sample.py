@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import numpy as np
 import typer
 
+from edge.instruments.truth import Truth
 from edge_export.sonar.echoes import Device
 from edge_export.sonar.survey import Survey, Target, simulate
 from edge_export.sonar.xtf_writer import write_xtf
@@ -27,8 +27,7 @@ def write_sample(path: Path) -> None:
     write_xtf(path, pings, np.uint8)
     points = [_pixel(survey.device, target) for target in survey.targets if not target.hidden]
     # Two objects lie among boulders, and a wreck may be reported in parts.
-    truth = {"sample": path.name, "tolerance_px": 25, "leeway": 0.5, "points": points}
-    path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
+    Truth([*points], tolerance_px=25, leeway=0.5).write_beside(path)
 
 
 def _pixel(device: Device, target: Target) -> tuple[int, int]:

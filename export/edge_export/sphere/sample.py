@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import cv2
 import numpy as np
 import typer
 
+from edge.instruments.truth import Truth
 from edge_export.sphere.backdrops import drawn_photos, photo_backdrop
 from edge_export.sphere.scenes import Scene, render
 
@@ -24,13 +24,7 @@ def sample_scene() -> Scene:
 def write_sample(path: Path) -> None:
     scene = sample_scene()
     path.write_bytes(cv2.imencode(".jpg", scene.image, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].data)
-    truth = {
-        "sample": path.name,
-        "settings": {},
-        "tolerance_px": 2,
-        "points": scene.spheres[:, :2].round(2).tolist(),
-    }
-    path.with_suffix(".truth.json").write_text(json.dumps(truth) + "\n")
+    Truth(scene.spheres[:, :2].round(2).tolist(), tolerance_px=2).write_beside(path)
 
 
 if __name__ == "__main__":
