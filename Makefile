@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 # Each of these takes minutes or needs system packages, and has a target of its own.
 SUITES := browser manual streams training
 
-.PHONY: bench demo lint test $(SUITES:%=test-%)
+.PHONY: bench bench-arm demo lint test test-sanitised $(SUITES:%=test-%)
 
 demo: $(VENV)/.runtime
 	$(BIN)/edge demo --out out/demo
@@ -25,10 +25,18 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	find csrc -name '*.h' -o -name '*.cpp' | xargs $(BIN)/clang-format --dry-run --Werror
 
+# SANITISERS=thread checks for races instead.
+SANITISERS ?= address,undefined
+test-sanitised: $(VENV)/.dev
+	PATH=$(abspath $(BIN)):$$PATH python tests/sanitised.py $(SANITISERS)
+
 # Without their dependencies, which only send telemetry or serve their own examples.
 bench: $(VENV)/.dev
 	$(INSTALL) --no-deps ncnn openvino pnnx
 	$(BIN)/python tests/bench/engine_speed.py
+
+bench-arm: $(VENV)/.dev dist/edgegauge-pios.tar
+	$(BIN)/python tests/bench/arm_estimates.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

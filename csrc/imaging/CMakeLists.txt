@@ -1,7 +1,15 @@
-pybind11_add_module(_imaging NO_EXTRAS bindings.cpp cells.cpp waterfall.cpp)
-target_compile_options(_imaging PRIVATE -fno-math-errno)  # lets sqrt vectorise
-install(TARGETS _imaging LIBRARY DESTINATION edge)
-add_subdirectory(rings)
-add_subdirectory(impact)
-add_subdirectory(sphere)
-add_subdirectory(plate)
+function(add_kernels name folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
+  pybind11_add_module(${name} NO_EXTRAS ${folder}/bindings.cpp ${ARGN})
+  # The first two let sqrt and comparisons vectorise.
+  target_compile_options(${name} PRIVATE -fno-math-errno -fno-trapping-math -Wno-psabi)
+  set_source_files_properties(${folder}/bindings.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  install(TARGETS ${name} LIBRARY DESTINATION edge)
+endfunction()
+
+add_kernels(_imaging . cells.cpp)
+add_kernels(_impact impact rectangles.cpp)
+add_kernels(_plate plate lines.cpp stitch.cpp)
+add_kernels(_rings rings blobs.cpp evidence.cpp glance.cpp model.cpp pyramid.cpp reader.cpp survey.cpp)
+add_kernels(_sonar sonar bottom.cpp gain.cpp mending.cpp waterfall.cpp)
+add_kernels(_sphere sphere groups.cpp outline.cpp)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import sys
 import tempfile
@@ -18,6 +20,8 @@ from edge.cli.options import Out, check_instruments
 from edge.cli.service import journal, replay, selftest, serve
 from edge.cli.terminal import print_result
 from edge.instruments import INSTRUMENTS, sample_of
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def _command(instrument: str) -> Callable[..., Path | None]:
@@ -76,4 +80,7 @@ def build_app(called: str | None = None) -> typer.Typer:
 
 def main() -> None:
     logging.basicConfig(format="edge: warning: %(message)s")
+    # Collections over what the imports and the model leave would take a tenth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     build_app(*sys.argv[1:2])(prog_name="edge")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import typer
@@ -22,9 +22,11 @@ from edge.cli.workers import WorkerLost, ahead, workers
 from edge.errors import EdgeError, InputError
 from edge.sinks.progress import Entry
 from edge.sinks.record_files import as_json
-from edge.sinks.results import Results, open_results
 from edge.sources.frames import Source
 from edge.sources.paths import as_unicode, expand_paths
+
+if TYPE_CHECKING:
+    from edge.sinks.results import Results
 
 _LONG_FILE_BYTES = 10 << 20
 
@@ -54,6 +56,8 @@ def run(
         job, results = make_job(), None
         sources = find_sources() if find_sources else None
         if common.out is not None:
+            from edge.sinks.results import open_results
+
             results = held.enter_context(
                 open_results(
                     common.out, inputs, job.finding_type, common.settings, common.labels, common.resume

@@ -11,6 +11,7 @@ from typing import Any
 from warnings import warn
 
 from edge.cli.terminal import Column
+from edge.instruments.sonar.conditioning import CleanBlock
 from edge.instruments.sonar.instrument import Sonar
 from edge.records import Array, Contact, Finding, Image, Ping, Record, Swath
 from edge.sinks.folder import TRACK, PictureFiles
@@ -73,6 +74,9 @@ class SonarJob:
         def label(name: str, picture: Image, marks: list[tuple[str, Array]]) -> None:
             pictures.label(picture, [Mark(*mark) for mark in marks], name)
 
+        def draw(block: CleanBlock) -> None:
+            waterfall.add_rows(block.display_rows())
+
         def place(swath: Swath) -> None:
             if next(swaths) % _SWATHS_A_TRACK_POINT == 0:
                 port, starboard = swath.edges[0]
@@ -86,7 +90,7 @@ class SonarJob:
         with TemporaryFile(dir=pictures.folder) as rows, TemporaryFile(dir=pictures.folder) as tiles:
             waterfall, mosaic, swaths = Waterfall(rows), Mosaic(tiles), count()
             on_sheet = label if pictures.labels else None
-            for record in self._sonar.run_pings(pings, source, waterfall.add_rows, on_sheet, place):
+            for record in self._sonar.run_pings(pings, source, draw, on_sheet, place):
                 waterfall.add_contacts(record.findings)
                 yield record
             waterfall.save(pictures)

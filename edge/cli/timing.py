@@ -41,11 +41,11 @@ def timed_alone(instrument: str, backend: str, threads: int, seconds: float) -> 
 def _timed(instrument: str, backend: str, threads: int, seconds: float) -> dict[str, Any]:
     cv2.setNumThreads(threads)
     gauge, sample = instrument_class(instrument)(backend=backend, threads=threads), sample_of(instrument)
-    _stages(gauge, sample)  # The first run builds the plans.
+    stage_times(gauge, sample)  # The first run builds the plans.
     runs: list[list[float]] = []
     end_s = time.monotonic() + seconds
     while not runs or time.monotonic() < end_s:
-        runs.append(_stages(gauge, sample))
+        runs.append(stage_times(gauge, sample))
     times = 1000 * np.array(runs)
     figures = dict(zip(_STAGES, np.median(times, axis=0), strict=True))
     figures["median_ms"], figures["p99_ms"] = np.percentile(times.sum(axis=1), (50, 99))
@@ -59,7 +59,7 @@ def _timed(instrument: str, backend: str, threads: int, seconds: float) -> dict[
     )
 
 
-def _stages(gauge: Any, sample: Path) -> list[float]:
+def stage_times(gauge: Any, sample: Path) -> list[float]:
     """What comes before the network's first call is preparing, and all else outside it is measuring."""
     calls: list[tuple[float, float]] = []
     run_network = Network.run

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from edge.engine.backends import TFLITE, Choice
+from edge.engine.backends import NATIVE, TFLITE, Choice
 from edge.errors import ModelError
 
 if TYPE_CHECKING:
@@ -54,7 +54,11 @@ class _Versioned(msgspec.Struct):
 
 
 def checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -110,4 +114,4 @@ class ModelFolder:
 
         choice = Choice.parse(backend)
         name = INT8_TFLITE if choice.name == TFLITE else FLOAT_ONNX if choice.device else INT8_ONNX
-        return Network(self.file(name), backend=backend, threads=threads)
+        return Network(self.file(name), backend, threads, is_proven=NATIVE in self.card.scores)

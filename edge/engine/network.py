@@ -38,10 +38,17 @@ class Network:
 
     With no `backend`, a graph that the native engine cannot run goes to ONNX Runtime, and `fallback_reason`
     says why. `isa` makes the native engine use one of `available_isas()`; all give the same bytes.
+    `is_proven` skips the trial by which it finds out at once whether it can run the graph.
     """
 
     def __init__(
-        self, path: str | Path, backend: str | None = None, threads: int = 1, *, isa: str | None = None
+        self,
+        path: str | Path,
+        backend: str | None = None,
+        threads: int = 1,
+        *,
+        isa: str | None = None,
+        is_proven: bool = False,
     ) -> None:
         _check_settings(threads, isa)
         self.path = Path(path)
@@ -49,7 +56,7 @@ class Network:
         self.fallback_reason: str | None = None
         self._lock = threading.Lock()
         try:
-            self._engine = self._open(choice, threads, isa or available_isas()[0])
+            self._engine = self._open(choice, threads, isa or available_isas()[0], is_proven)
         except OSError as error:
             raise ModelError(f"{path}: {error.strerror}") from error
         except ModelError as error:
@@ -70,14 +77,17 @@ class Network:
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
 
-    def _open(self, choice: Choice, threads: int, isa: str) -> Backend:
+    def _open(self, choice: Choice, threads: int, isa: str, is_proven: bool) -> Backend:
         if self.path.stat().st_size >= MAX_FILE_BYTES or not self.path.is_file():
             raise ModelError(f"it is not {'a TFLite' if choice.name == TFLITE else 'an ONNX'} file")
         if choice.name == TFLITE:
             return TfliteBackend(self.path, threads, choice.device)
         if choice.name != ONNX_RUNTIME:
             try:
-                return NativeBackend(self.path.read_bytes(), isa, threads)
+                native = NativeBackend(self.path.read_bytes(), isa, threads)
+                if not is_proven:
+                    native.try_out()
+                return native
             except UnsupportedError as error:
                 if choice.name is not None:
                     raise

@@ -50,7 +50,8 @@ def watch_files(gauge: Sonar | Optics, link: Link) -> None:
                 link.tell(f"{sighted.path}: {error.strerror}")
                 sighted.since_s = time.monotonic() + _RETRY_S
         link.hold()
-        link.rest(max(_POLL_S, (now_s - start_s) / _SCANNING_SHARE))
+        link.rest(max(_POLL_S, (now_s - start_s) / _SCANNING_SHARE) - (time.monotonic() - now_s))
+        link.beat_or_stop()
 
 
 def _is_followed(link: Link, sighted: Sighted, now_s: float) -> bool:

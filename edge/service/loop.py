@@ -67,7 +67,7 @@ class Service:
         self._page = StatusServer(config, {source.name: source for source in self._sources})
         self._faults: dict[str, str | None] = {}
         self._clock = ClockWatch()
-        self._started_s = self._saved_s = time.monotonic()
+        self._started_s = self._saved_s = self._written_s = time.monotonic()
         self._is_stopping = self._is_ready = False
 
     def _delivered(self, output: str) -> Delivered:
@@ -105,14 +105,19 @@ class Service:
                 source.excuse()  # Files can wait until the journal has room.
             elif source.channel:
                 heard.append(source)
-        for source in select.select(heard, [], [], _POLL_S)[0]:
+        speaking = select.select(heard, [], [], _POLL_S)[0]
+        for source in speaking:
             source.listen()
-        self._commit()
+        # A folder's worker waits for our answer before each file, so a backlog shares its writes to disk.
+        is_backlog = speaking and all(each.source.folder for each in speaking)
+        if not is_backlog or time.monotonic() - self._written_s > _POLL_S:
+            self._commit()
 
     def _commit(self) -> None:
         before = self._journal.last_seq
         self._storage.commit()
         if self._journal.last_seq > before:
+            self._written_s = time.monotonic()
             for output in self._outputs:
                 output.wake()
 

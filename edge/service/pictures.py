@@ -10,7 +10,10 @@ import cv2
 import msgspec
 import numpy as np
 
+from edge._sonar import rebin_track
 from edge.drawing import mark
+from edge.instruments.sonar.blocks import span_in_cells
+from edge.instruments.sonar.conditioning import CleanBlock
 from edge.records import Array, Box, Finding, Frame, Image, Record
 from edge.service.messages import Result
 from edge.sinks.overlay import moved
@@ -55,18 +58,19 @@ class RollingWaterfall:
         self._end = 0
         self._contacts: deque[Box] = deque(maxlen=100)
 
-    def add_rows(self, rows: list[tuple[Image, Image]]) -> None:
-        start = 0
-        for stop in range(1, len(rows) + 1):  # Runs of one length are narrowed in one call.
-            if stop == len(rows) or [*map(len, rows[stop])] != [*map(len, rows[start])]:
-                narrow = np.zeros((stop - start, 2, _SIDE_PX), np.uint8)
-                for side in range(2):
-                    if len(rows[start][side]):
-                        block = np.array([row[side] for row in rows[start:stop]])
-                        narrow[:, side] = cv2.resize(block, (_SIDE_PX, stop - start))
-                self._rows.extend((row, len(rows[start][0]), len(rows[start][1])) for row in narrow)
-                start = stop
-        self._end += len(rows)
+    def add(self, clean: CleanBlock) -> None:
+        pings = clean.block.pings
+        first = min(int(span_in_cells(pings[0])[0]), clean.block.width - 1)
+        narrow: Array = cv2.resize(
+            clean.ratios[:, :, first:].reshape(2 * len(pings), -1), (_SIDE_PX, 2 * len(pings))
+        )
+        levels = rebin_track(
+            narrow.reshape(-1, 2, _SIDE_PX), np.arange(len(pings) + 1, dtype=float), len(pings)
+        )
+        self._rows += (
+            (row, len(ping.port), len(ping.starboard)) for row, ping in zip(levels, pings, strict=True)
+        )
+        self._end += len(pings)
 
     def with_contacts(self, contacts: Sequence[Finding]) -> bytes | None:
         """The stretch that holds these contacts, if it is still kept."""

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from edge import _imaging
+from edge import _sonar
 from edge.engine.model_folder import INT8_ONNX, ModelFolder
 from edge.engine.native.graph import read_graph
 from edge.engine.network import Network, available_isas
@@ -60,8 +60,8 @@ def checks() -> Iterator[Check]:
 
 
 def _imaging_kernels() -> tuple[bool, str, None]:
-    samples, cells = np.random.default_rng(0).random(1000, np.float32), np.empty(250, np.float32)
-    _imaging.rebin_ping(samples, 0, 250, cells)
+    samples = np.random.default_rng(0).random(1000, np.float32)
+    cells = _sonar.rebin_pings([(samples, 0, 250)], 250)
     error = float(np.abs(cells - samples.reshape(250, 4).mean(axis=1)).max())
     return error < 1e-4, f"within {error:.0e} of NumPy", None
 

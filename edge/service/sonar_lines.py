@@ -54,7 +54,7 @@ class _Line:
         """Commit records as they come, but return those that depend on where the line ended."""
         link, place, last = self._link, self._place, Commit()
         try:
-            for record in sonar.run_pings(self._read(window), self._name, self._waterfall.add_rows):
+            for record in sonar.run_pings(self._read(window), self._name, self._waterfall.add):
                 if place.frame + record.frame < place.next_frame:
                     continue
                 picture = self._waterfall.with_contacts(record.findings) if record.findings else None
@@ -74,7 +74,8 @@ class _Line:
     def _read(self, window: ByteWindow) -> Iterator[Ping]:
         link = self._link
         for ping in read_window(window, self._name, link.source.settings.get("frequency_khz")):
-            link.hold(self._content, self._name, self.pings // BLOCK_PINGS)
+            if self.pings % BLOCK_PINGS == 0:
+                link.hold(self._content, self._name, self.pings // BLOCK_PINGS)
             self.pings += 1
             link.items += 1
             yield ping

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import importlib
 import logging
 import os
 import signal
@@ -47,8 +46,6 @@ def work(link: Link) -> None:
     except SettingError as error:
         link.send(Loaded(str(error)))
         return
-    if source.instrument == "sonar":
-        importlib.import_module("pyproj")  # Or the first contact would wait for it.
     spare = order.config.state / "models" / order.name
     build = partial(
         open_gauge, source.instrument, threads=_share_of_threads(link), spare=spare, tell=link.tell

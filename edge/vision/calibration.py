@@ -13,7 +13,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import yaml
 
 from edge.errors import InputError, SettingError
 from edge.records import Array
@@ -157,6 +156,8 @@ class StereoRig:
 @contextmanager
 def _entries(path: str | os.PathLike[str]) -> Iterator[Entries]:
     """A file's entries. A ValueError raised over them is reported with the file's name."""
+    import yaml  # Slow to load, and most runs have no calibration.
+
     text = read_text(path)
     try:
         if text.lstrip().startswith("{"):

@@ -13,3 +13,10 @@ def timed(*arguments, cwd=None):
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, arguments
     return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def first_line_s(*arguments):
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline(), arguments
+        return time.perf_counter() - start

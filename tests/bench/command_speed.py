@@ -8,17 +8,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from children import timed
+from children import first_line_s, timed
+from sonar_speed import write_recording
 
 from edge.instruments import INSTRUMENTS, sample_of
 
-ROUNDS = 2
+ROUNDS = 3
 PYTHON_CALL = """
 import cv2, edge, sys
 cv2.setNumThreads(1)
 for _ in getattr(edge, sys.argv[1].capitalize())().run(sys.argv[2]): pass
 """
 GROWING = {
+    "sonar pings": "{}.xtf",
     "impact frames": "{}.mp4",
     "plate pixels": "pixels{}.jpg",
     "plate findings": "findings{}.jpg",
@@ -27,20 +29,28 @@ GROWING = {
 }
 
 
+def write_film(path, times):
+    import cv2
+
+    from edge_export.impact.sample import FPS, SIZE, film
+
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, SIZE)
+    for frame in list(film()) * times:
+        video.write(frame)
+    video.release()
+
+
 def write_inputs(folder):
     import cv2
     import numpy as np
 
-    from edge_export.impact.sample import FPS, SIZE, film
     from edge_export.plate.scenes import close_up
 
-    frames, rng = list(film()), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     patch, crowded = (close_up(rng, (1280, 1024), holes, largest_px=30)[0] for holes in (20, 1000))
     for times in 1, 10:
-        video = cv2.VideoWriter(str(folder / f"{times}.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), FPS, SIZE)
-        for frame in frames * times:
-            video.write(frame)
-        video.release()
+        write_film(folder / f"{times}.mp4", times)
+        write_recording(folder / f"{times}.xtf", 50, 5000 * times)
         cv2.imwrite(str(folder / f"pixels{times}.jpg"), np.tile(patch, (2, times, 1)))
         cv2.imwrite(
             str(folder / f"findings{times}.jpg"), np.hstack([crowded] * times + [patch] * (10 - times))
@@ -63,7 +73,8 @@ def main():
     for name, (seconds, peak) in zip(
         starts, best(*(["-m", "edge", *call] for call in starts.values())), strict=True
     ):
-        print(f"| {name} | {seconds:.2f} s | {peak:.0f} MB |")
+        first_s = min(first_line_s("-m", "edge", *starts[name]) for _ in range(ROUNDS))
+        print(f"| {name} | first line {first_s:.2f} s | {seconds:.2f} s | {peak:.0f} MB |")
     with tempfile.TemporaryDirectory() as scratch:
         timed(__file__, scratch)
         for name, pattern in GROWING.items():

@@ -6,9 +6,16 @@ PYTHONPATH=tests python tests/bench/service_speed.py
 import statistics
 import tempfile
 import time
+from datetime import datetime
 from pathlib import Path
 
+import cv2
+import msgspec
+from command_speed import write_film
+from sonar_speed import write_recording
+
 from edge import Sonar
+from edge.instruments import INSTRUMENTS, instrument_class, sample_of
 from edge.sources.recordings import read_pings
 from service.rig import FakeSonar, Mosquitto, Processes, long_recording, sample_packets, until, usage
 
@@ -62,16 +69,37 @@ def stream(processes, folder):
     print(f"SIGTERM with {len(packets)} pings in hand: {seconds_until(lambda: not service.stop()):.1f} s")
 
 
+def write_long_input(instrument, folder):
+    sample = sample_of(instrument)
+    if instrument == "sonar":
+        write_recording(folder / "line.xtf", 50, 40_000)
+    elif instrument == "impact":
+        write_film(folder / "film.mp4", 10)
+    else:
+        for index in range(40 if instrument == "plate" else 400):  # A copy would be skipped.
+            (folder / f"{index}{sample.suffix}").write_bytes(sample.read_bytes() + b"%d" % index)
+
+
 def throughput(processes, folder):
-    recording = long_recording(folder / "line.xtf", 8 * LAPS)
-    start_s = time.monotonic()
-    count = sum(1 for _ in Sonar().run(recording))
-    python_s, pings = time.monotonic() - start_s, len(sample_packets(recording)[1])
-    service = processes.serve(folder, {"a": {"instrument": "sonar", "recording": recording, "stall_s": 0.1}})
-    until(lambda: service.events("it is running"), every_s=0.01)
-    service_s = seconds_until(lambda: service.entries(after=count + 1, kind="record"))
-    print(f"pings a second: Python {pings / python_s:.0f}, service {pings / service_s:.0f}")
+    """From the first record to the last, on one thread. The service also draws and stores pictures."""
+    cv2.setNumThreads(1)
+    for instrument in INSTRUMENTS:
+        (inputs := folder / instrument).mkdir()
+        write_long_input(instrument, inputs)
+        turns = [one_turn(processes, folder / f"{instrument}{n}", instrument, inputs) for n in range(2)]
+        python_s, service_s = map(min, zip(*turns, strict=True))
+        print(f"{instrument}: Python {python_s:.2f} s, service {service_s:.2f} s", flush=True)
+
+
+def one_turn(processes, folder, instrument, inputs):
+    times_s = [time.monotonic() for _ in instrument_class(instrument)().run(inputs)]
+    source = {"instrument": instrument, "folder": inputs, "settle_s": 0.05}
+    service = processes.serve(folder, {"a": source}, threads=1)
+    until(lambda: service.entries(after=len(times_s), kind="record"), every_s=1)
+    records = until(lambda: len(found := service.entries(kind="record")) == len(times_s) and found)
     service.stop()
+    first, last = msgspec.convert([records[0]["logged"], records[-1]["logged"]], list[datetime])
+    return times_s[-1] - times_s[0], (last - first).total_seconds()
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from edge.instruments import SAMPLES
 from edge.instruments.rings.instrument import Rings
 from edge.instruments.rings.panel import Panel
 from edge.vision.calibration import Camera, StereoRig
+from offline import assert_offline
 from ring_scenes import LEFT, PANEL, RIG, stereo_pair
 
 TURNS = [(0.5, 0, 0), (-0.5, 0.1, 0.3), (0.1, 0.4, -0.4), (0, -0.6, 1.5)]
@@ -97,6 +98,10 @@ def test_a_rig_is_calibrated(rig, tmp_path):
     assert (made.units, made.right.size) == ("mm", (640, 480))
     again = edge("calibrate", *arguments, "--out", tmp_path / "rig.json")
     assert again.exit_code == 2 and "there already" in again.stderr
+
+
+def test_calibrating_opens_no_connection(rig, tmp_path):
+    assert_offline(["calibrate", rig / "left", "--panel", rig / "panel.csv", "--out", tmp_path / "c.yml"])
 
 
 def test_a_camera_is_calibrated_in_spite_of_one_wrong_coordinate(rig, tmp_path):

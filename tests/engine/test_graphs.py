@@ -41,7 +41,9 @@ def test_a_residual_block_is_one_pass_with_no_whole_tensors_inside(tmp_path):
     net = Builder()
     x = net.input(64)
     path = net.save(tmp_path / "m.onnx", net.apply("Add", x, net.separable(x, 64)))
-    (sized,) = NativeBackend(path.read_bytes(), "scalar", 1).plans.values()
+    backend = NativeBackend(path.read_bytes(), "scalar", 1)
+    backend.try_out()
+    (sized,) = backend.plans.values()
     assert sized.plan.stage_count == 2  # The first brings the input in.
     assert sized.plan.bytes < 1.1 * 64 * 256 * 256
 

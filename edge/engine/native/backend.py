@@ -56,7 +56,6 @@ class NativeBackend:
             raise ModelError(str(error)) from error
         self.isa, self.threads = isa, threads
         self.plans: OrderedDict[tuple[Shape, ...], SizedPlan] = OrderedDict()
-        self._try_out()
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         if len(inputs) != len(self.graph.inputs):
@@ -70,7 +69,7 @@ class NativeBackend:
             raise InputError(f"it cannot take shape {', '.join(map(str, shapes))}: {error}") from error
         return plan.run(inputs)
 
-    def _try_out(self) -> None:
+    def try_out(self) -> None:
         """Find out now, and not at the first run, whether we can run this graph."""
         declared = [value.shape for value in self.graph.inputs]
         shapes = tuple((batch or 1, *(size or TRIAL_SIZE for size in sizes)) for batch, *sizes in declared)

@@ -86,11 +86,18 @@ def _openness(pixels: Image, levels: Image) -> Array:
     guess = (said >= min(OPENING_LEVEL, peak - 8)).view(np.uint8)
     near, far = (cv2.dilate(guess, np.ones((side, side))) for side in (5, 9))
     if (far > near).any():
-        around = np.median(colours[far > near], axis=0)
-        step = np.median(colours[said >= min(_SURELY_OPEN, peak - 8)], axis=0) - around
+        around = _median(colours[far > near])
+        step = _median(colours[said >= min(_SURELY_OPEN, peak - 8)]) - around
         if abs(step).max() >= _LEAST_CONTRAST:
             share = (colours - around) @ (step / (step @ step))
             return np.where(
                 said >= _SURELY_OPEN, np.maximum(share, 0.6), share * np.logical_or(near, said > _MAYBE_OPEN)
             )
     return said / np.float32(2 * OPENING_LEVEL)
+
+
+def _median(colours: Array) -> Array:
+    """On so few, np.median takes several times as long."""
+    ordered = np.sort(colours, axis=0)
+    median: Array = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    return median

@@ -9,13 +9,12 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from edge._plate import BLOCK_COLUMNS, best_stretches, sheared_means
 from edge.records import Array, Image
 
 _LINES = 14
 _TRIES = 8
-_BLOCK = 16
 _SURE = 100
 _SHEARS = np.linspace(-0.48, 0.48, 9)
 _TILTS = np.linspace(-0.06, 0.06, 24, endpoint=False)
@@ -45,7 +44,7 @@ def quadrangles(small: Image, is_edge: Callable[[Array, Array], bool]) -> Iterat
     """
     smooth = cv2.medianBlur(small, 5)  # Printed and painted lines are no edges.
     turned = cv2.transpose(smooth)
-    level, upright = _lines(smooth), _lines(turned)
+    level, upright = _lines(turned), _lines(smooth)
 
     # Where each level line crosses each upright one, and how much support each has gathered by then.
     x = (upright.slope * level.offset[:, None] + upright.offset) / (1 - upright.slope * level.slope[:, None])
@@ -77,41 +76,40 @@ def quadrangles(small: Image, is_edge: Callable[[Array, Array], bool]) -> Iterat
             (down.T if side % 2 else across)[lines[side]] = 0
 
 
-def _edges(image: Array, shear: float, margin: int) -> Array:
+def _edges(columns: Array, shear: float, margin: int) -> Array:
     """[row][block]: from 0 to 1, how far the step of colour along this slope stands out from the texture."""
-    height, width = image.shape[:2]
-    size, blocks = (width // _BLOCK * _BLOCK, height + 2 * margin), width // _BLOCK
-    to_image = np.array([[1, 0, 0], [shear, 1, -margin - shear * width / 2]])
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    sheared = cv2.warpAffine(image, to_image, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    means = cv2.resize(sheared, (blocks, size[1]), interpolation=cv2.INTER_AREA)
+    width, height = columns.shape[:2]
+    means, blocks = sheared_means(np.atleast_3d(columns), shear, margin), width // BLOCK_COLUMNS
     steps = np.atleast_3d(cv2.filter2D(means, cv2.CV_32F, np.array([[-0.5], [-0.5], [0], [0.5], [0.5]])))
     step = cv2.sqrt(cv2.transform(steps * steps, np.ones((1, steps.shape[2])) / steps.shape[2]))
     # The calmer side counts for most, since the other may hold the far side of a narrow gap.
     around = np.pad(cv2.blur(step, (3, 9)), ((8, 8), (0, 0)), "edge")
     texture = 0.7 * np.minimum(around[:-16], around[16:]) + 0.15 * (around[:-16] + around[16:])
     edges: Array = (step / (texture + _LEAST_STEP / 2) - 1.6).clip(0, 1)
-    rows = np.arange(size[1])[:, None] - margin + shear * ((np.arange(blocks) + 0.5) * _BLOCK - width / 2)
+    rows = (
+        np.arange(len(means))[:, None]
+        - margin
+        + shear * ((np.arange(blocks) + 0.5) * BLOCK_COLUMNS - width / 2)
+    )
     edges[(rows < 3) | (rows > height - 4)] = 0
     return edges
 
 
-def _lines(image: Array) -> _Lines:
-    """The clearest lines that are more level than upright."""
-    height, width = image.shape[:2]
+def _lines(columns: Array) -> _Lines:
+    """The clearest lines that are more level than upright, in a picture that is laid out [x][y]."""
+    width, height = columns.shape[:2]
     margin = round(_SHEARS[-1] * width / 4)
-    x = (np.arange(width // _BLOCK) + 0.5) * _BLOCK
+    x = (np.arange(width // BLOCK_COLUMNS) + 0.5) * BLOCK_COLUMNS
     shifts = np.round((x[:, None] - width / 2) * _TILTS).astype(int)
     reach, rows = int(abs(shifts).max()) + 1, height + 2 * margin
-    maps = np.stack([_edges(image, shear, margin + reach).T * _SURE for shear in _SHEARS], 1).astype(np.int16)
-    windows = sliding_window_view(maps, rows, axis=2)
+    maps = np.stack([_edges(columns, shear, margin + reach).T * _SURE for shear in _SHEARS], 1).astype(
+        np.int16
+    )
 
     # A line's votes are those of its best stretch, so that texture elsewhere on it does not count.
-    run, best = np.zeros((2, len(_SHEARS), len(_TILTS), rows), np.int16)
-    for block, shift in zip(windows, shifts, strict=True):
-        run = np.maximum(run + block[:, reach + shift] - _SURE // 3, 0)
-        np.maximum(best, run, out=best)
-    votes = cv2.GaussianBlur(best.reshape(-1, rows).astype(np.float32), (3, 3), 0)
+    starts = np.arange(0, maps.size, maps.shape[2]).reshape(maps.shape[:2]).T[:, None] + reach + shifts.T
+    best = best_stretches(maps, starts.reshape(-1, len(x)), rows, _SURE // 3)
+    votes = cv2.GaussianBlur(best.astype(np.float32), (3, 3), 0)
     peaks = np.flatnonzero((votes == cv2.dilate(votes, np.ones((7, 7), np.uint8))) & (votes > 2 * _SURE))
     slopes = (_SHEARS[:, None] + _TILTS).ravel()
     lines: list[tuple[float, float, Array]] = []
@@ -130,7 +128,7 @@ def _lines(image: Array) -> _Lines:
             taken = np.vstack([taken, slope * x + offset])
     lines += [(0, edge, 0 * x) for edge in (-0.5, height - 0.5)]
     slope, offset, held = map(np.array, zip(*lines, strict=True))
-    support = np.pad(held.repeat(_BLOCK, axis=1), ((0, 0), (0, width % _BLOCK)), "edge")
+    support = np.pad(held.repeat(BLOCK_COLUMNS, axis=1), ((0, 0), (0, width % BLOCK_COLUMNS)), "edge")
     return _Lines(slope, offset, np.pad(support.cumsum(axis=1), ((0, 0), (1, 0))))
 
 
@@ -142,7 +140,7 @@ def _ranked(x: Array, y: Array, across: Array, down: Array, width: int, height: 
         length, held = place[:, None] - place[:, :, None], support[:, None] - support[:, :, None]
         worth = np.where(held >= _LEAST_SUPPORT * length, held - _GAP_COST * (length - held), -math.inf)
         worth[-2:] = 0
-        return length, np.where(length > 5 * _BLOCK, worth, -math.inf)
+        return length, np.where(length > 5 * BLOCK_COLUMNS, worth, -math.inf)
 
     (widths, level), (heights, upright) = sides(x, across), sides(y.T, down.T)
     heights, upright = heights.transpose(1, 2, 0), upright.transpose(1, 2, 0)

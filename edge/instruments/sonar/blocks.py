@@ -8,14 +8,13 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from edge import _imaging
+from edge import _sonar
 from edge.errors import InputError
 from edge.records import Array, Ping
 from edge.sources.traces import MAX_RANGE_M
 
 CELL_M = 0.1
 BLOCK_PINGS = 32
-_SAME_RANGE = 0.05
 
 
 @dataclass
@@ -30,12 +29,8 @@ class Block:
     @classmethod
     def of(cls, first_ping: int, pings: list[Ping]) -> Block:
         width = math.ceil(max(ping.slant_range_m for ping in pings) / CELL_M - 1e-3)
-        cells = np.empty((len(pings), 2, max(width, 1)), np.float32)
-        for ping, row in zip(pings, cells, strict=True):
-            start, end = span_in_cells(ping)
-            _imaging.rebin_ping(ping.port, start, end, row[0])
-            _imaging.rebin_ping(ping.starboard, start, end, row[1])
-        return cls(first_ping, pings, cells)
+        traces = [(side, *span_in_cells(ping)) for ping in pings for side in (ping.port, ping.starboard)]
+        return cls(first_ping, pings, _sonar.rebin_pings(traces, max(width, 1)).reshape(len(pings), 2, -1))
 
     @property
     def width(self) -> int:
@@ -47,7 +42,7 @@ def span_in_cells(ping: Ping) -> tuple[float, float]:
 
 
 def same_range(one: float, other: float) -> bool:
-    return abs(one - other) <= _SAME_RANGE * other
+    return abs(one - other) <= _sonar.SAME_RANGE * other
 
 
 def own_copy(ping: Ping) -> Ping:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge._sonar import rebin_pings
 from edge.instruments.sonar import features
 from edge.instruments.sonar.blocks import CELL_M
 from edge.instruments.sonar.detector import Sighting
@@ -71,9 +72,11 @@ class _Patch:
     @classmethod
     def of(cls, traces: list[Trace], side: int, near_m: float, far_m: float, sample_m: float) -> _Patch:
         step_m = max(sample_m, (far_m - near_m) / _PATCH_SAMPLES)
-        echoes = np.empty((len(traces), max(int((far_m - near_m) / step_m), 1)), np.float32)
-        for trace, row in zip(traces, echoes, strict=True):
-            trace.rebin(side, near_m, step_m, row)
+        width = max(int((far_m - near_m) / step_m), 1)
+        echoes: Array = rebin_pings(
+            [(trace.echoes(side), *trace.span(near_m, step_m)) for trace in traces], width
+        )
+        echoes *= np.array([[trace.stripes[side]] for trace in traces], np.float32)
         if not echoes.all():
             # A spot that a lost ping or sample crosses must not count as two.
             padded = np.pad(echoes, ((1, 1), (0, 0)), "edge")

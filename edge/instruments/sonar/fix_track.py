@@ -6,8 +6,10 @@ import math
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
+from edge.instruments.sonar.globe import displacement
 from edge.instruments.sonar.ping_clock import PingClock
 
 STALE_S = 5.0
@@ -21,11 +23,9 @@ _TOP_SPEED_M_S = 8.0
 _UNKNOWN_SPEED_M_S = 2.0
 _DRIFT_M_S = 0.3
 _JUMP_LOOK_AHEAD_S = 120.0
-_EQUATOR_M_PER_DEGREE = 111_319.49
-_ECCENTRICITY_SQUARED = 0.00669438
 
 
-class Fix(NamedTuple):
+class Fix(msgspec.Struct):
     ping: int
     """The first ping that carried it."""
     place: complex
@@ -70,7 +70,9 @@ class FixTrack:
             self._append(Fix(ping, 0j, x, y, in_degrees, 0, 0.0))
             return
         last = fixes[-1]
-        place = last.place + _displacement(last, x, y)
+        place = last.place + (
+            displacement(last.y, last.x, y, x) if last.in_degrees else complex(y - last.y, x - last.x)
+        )
         elapsed_s, surprise_m, allowed_m = self._surprise(last, ping, place)
         if surprise_m > allowed_m and last.jump_m and len(fixes) > 1:
             from_before = self._surprise(fixes[-2], ping, place)
@@ -187,14 +189,3 @@ class FixTrack:
 
 def _leg_of(fix: Fix) -> int:
     return fix.leg
-
-
-def _displacement(start: Fix, x: float, y: float) -> complex:
-    """Metres north + 1j * east. Exact enough between fixes, and far quicker than a geodesic."""
-    if not start.in_degrees:
-        return complex(y - start.y, x - start.x)
-    latitude = math.radians(y + start.y) / 2
-    flattening = 1 - _ECCENTRICITY_SQUARED * math.sin(latitude) ** 2
-    north = (y - start.y) * (1 - _ECCENTRICITY_SQUARED) / flattening
-    east = ((x - start.x + 180) % 360 - 180) * math.cos(latitude)
-    return complex(north, east) * (_EQUATOR_M_PER_DEGREE / math.sqrt(flattening))

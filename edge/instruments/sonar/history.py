@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass
 
-from edge import _imaging
+import msgspec
+
 from edge.records import Array, Ping
 
 
-@dataclass(slots=True)
-class Trace:
+class Trace(msgspec.Struct):
     ping: Ping
     altitude_m: float
     """NaN where the bottom is lost."""
@@ -22,12 +21,9 @@ class Trace:
     def echoes(self, side: int) -> Array:
         return self.ping.starboard if side else self.ping.port
 
-    def rebin(self, side: int, near_m: float, step_m: float, into: Array) -> None:
-        start, end = (
-            (metres - near_m) / step_m for metres in (self.ping.start_range_m, self.ping.slant_range_m)
-        )
-        _imaging.rebin_ping(self.echoes(side), start, end, into)
-        into *= self.stripes[side]
+    def span(self, near_m: float, step_m: float) -> tuple[float, float]:
+        """Where its samples start and end, on a grid of range."""
+        return (self.ping.start_range_m - near_m) / step_m, (self.ping.slant_range_m - near_m) / step_m
 
 
 class History:

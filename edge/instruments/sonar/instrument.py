@@ -13,7 +13,7 @@ import numpy as np
 from edge.engine.model_folder import ModelFolder
 from edge.instruments.sonar.contacts import picture_contact
 from edge.instruments.sonar.detector import Detector
-from edge.instruments.sonar.line import Line, RowsCallback
+from edge.instruments.sonar.line import BlockCallback, Line
 from edge.instruments.sonar.merging import merge, without_shadow_ends
 from edge.instruments.sonar.navigation import Mounting, Navigator
 from edge.instruments.sonar.sheets import SheetCallback, Sheets
@@ -56,13 +56,13 @@ class Sonar:
         self,
         pings: Iterable[Ping],
         source: str | None = None,
-        on_rows: RowsCallback | None = None,
+        on_block: BlockCallback | None = None,
         on_sheet: SheetCallback | None = None,
         on_swath: SwathCallback | None = None,
     ) -> Iterator[Record]:
         """Lazily measure one line, apart from whatever is being pushed. The callbacks get pictures of it."""
         line = self._new_line(
-            source, on_rows, Sheets(on_sheet) if on_sheet else None, Swaths(on_swath) if on_swath else None
+            source, on_block, Sheets(on_sheet) if on_sheet else None, Swaths(on_swath) if on_swath else None
         )
         for ping in pings:
             yield from line.push(ping)
@@ -114,7 +114,7 @@ class Sonar:
     def _new_line(
         self,
         source: str | None,
-        on_rows: RowsCallback | None = None,
+        on_block: BlockCallback | None = None,
         sheets: Sheets | None = None,
         swaths: Swaths | None = None,
     ) -> Line:
@@ -122,7 +122,7 @@ class Sonar:
             self._detector,
             Navigator(self._mounting),
             lambda n: self._blank(source, n),
-            on_rows,
+            on_block,
             sheets,
             swaths,
         )

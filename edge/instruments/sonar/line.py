@@ -8,8 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from edge import _imaging
-from edge.instruments.sonar.blocks import CELL_M, own_copy, span_in_cells
+from edge.instruments.sonar.blocks import CELL_M, own_copy
 from edge.instruments.sonar.conditioning import CleanBlock, Conditioner
 from edge.instruments.sonar.contacts import seabed_contact
 from edge.instruments.sonar.detector import Detector, Sighting
@@ -19,10 +18,10 @@ from edge.instruments.sonar.navigation import Navigator
 from edge.instruments.sonar.sheets import Sheets
 from edge.instruments.sonar.swaths import Swaths
 from edge.instruments.sonar.waterfall import FINE, TrackResampler, Waterfall, Window
-from edge.records import Finding, Image, Ping, Record
+from edge.records import Finding, Ping, Record
 from edge.times import utc_if_known
 
-RowsCallback = Callable[[list[tuple[Image, Image]]], None]
+BlockCallback = Callable[[CleanBlock], None]
 
 # A hovering vehicle must still fill windows, and a gap in the log must not stretch one ping over many.
 _STEP_LIMITS_M = (0.025, 2.0)
@@ -40,24 +39,25 @@ class Line:
         detector: Detector,
         navigator: Navigator,
         blank: Callable[[int], Record],
-        on_rows: RowsCallback | None,
+        on_block: BlockCallback | None,
         sheets: Sheets | None,
         swaths: Swaths | None,
     ) -> None:
         self._sheets, self._swaths = sheets, swaths
-        self._detector, self._navigator, self._blank, self._on_rows = detector, navigator, blank, on_rows
+        self._detector, self._navigator, self._blank, self._on_block = detector, navigator, blank, on_block
         self._conditioner = Conditioner()
         self._resampler = TrackResampler()
         self._waterfall = Waterfall()
         self._history = History()
         self._sightings: list[Sighting] = []
+        self._unnavigated: list[Ping] = []
         self._frame = 0
         self._next_ping = 0
         self._start_s: float | None = None
 
     def push(self, ping: Ping) -> list[Record]:
         ping = own_copy(ping)
-        self._navigator.push(ping)
+        self._unnavigated.append(ping)
         records = []
         for block in self._conditioner.push(ping):
             self._take(block)
@@ -78,11 +78,14 @@ class Line:
         ]
 
     def _take(self, clean: CleanBlock) -> None:
+        for ping in self._unnavigated:  # In one go, while the processor has that code at hand.
+            self._navigator.push(ping)
+        self._unnavigated.clear()
         block = clean.block
         indices = range(block.first_ping, block.first_ping + len(block.pings))
-        steps = np.clip([self._navigator.step_m(index) for index in indices], *_STEP_LIMITS_M) / CELL_M
+        steps_m, measured = zip(*map(self._navigator.step, indices), strict=True)
+        steps = np.clip(steps_m, *_STEP_LIMITS_M) / CELL_M
         silent = (block.cells.max(axis=2) == block.cells.min(axis=2)).all(axis=1)
-        measured = map(self._navigator.step_is_measured, indices)
         traces = map(
             Trace, block.pings, clean.altitudes_m.tolist(), measured, silent.tolist(), clean.stripes.tolist()
         )
@@ -90,16 +93,8 @@ class Line:
             self._history.append(trace, step)
             if self._start_s is None and utc_if_known(ping.time_s):
                 self._start_s = ping.time_s
-        if self._on_rows is not None:
-            gains = clean.gain * np.where(clean.stripes > 0, clean.stripes, 1)[:, :, None]
-            rows = [
-                (
-                    _imaging.level_samples(ping.port, *span_in_cells(ping), gain[0]),
-                    _imaging.level_samples(ping.starboard, *span_in_cells(ping), gain[1]),
-                )
-                for ping, gain in zip(block.pings, gains, strict=True)
-            ]
-            self._on_rows(rows)
+        if self._on_block is not None:
+            self._on_block(clean)
         strip = self._resampler.push(clean.ratios, steps)
         for maker in self._sheets, self._swaths:
             if maker is not None:

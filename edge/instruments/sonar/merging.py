@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from edge._imaging import SEABED_LEVEL
+from edge._sonar import SEABED_LEVEL
 from edge.instruments.sonar.detector import Sighting
 from edge.records import Array, Image
 from edge.vision.boxes import areas, intersections

@@ -56,7 +56,7 @@ class Mounting:
 @lru_cache(maxsize=4)
 def to_wgs84(crs: str) -> Transformer:
     """From easting and northing to longitude and latitude."""
-    import pyproj  # It takes 0.1 s, which a run without contacts never needs to spend.
+    import pyproj  # It takes 0.1 s, which most runs never need to spend.
 
     try:
         system = pyproj.CRS.from_user_input(crs)

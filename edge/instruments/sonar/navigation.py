@@ -9,7 +9,10 @@ import cmath
 import math
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from edge.instruments.sonar.fix_track import FixTrack, Motion
+from edge.instruments.sonar.globe import moved
 from edge.instruments.sonar.mounting import Mounting, to_wgs84
 from edge.instruments.sonar.ping_clock import PingClock
 from edge.records import Ping
@@ -41,7 +44,7 @@ class Position(NamedTuple):
     error_m: float
 
 
-class _Logged(NamedTuple):
+class _Logged(msgspec.Struct):
     heading_deg: float | None
     pitch_deg: float | None
     speed_m_s: float | None
@@ -80,14 +83,13 @@ class Navigator:
         if math.isfinite(x + y) and (abs(y) <= 90 or not in_degrees):
             self._track.push(index, x, y, in_degrees)
 
-    def step_m(self, ping_index: int) -> float:
-        """Metres travelled since the ping before. Best once `LOOK_AHEAD_PINGS` more have been pushed."""
-        speed_m_s = self._speed_m_s(ping_index)
-        return (NOMINAL_SPEED_M_S if speed_m_s is None else speed_m_s) * self._clock.interval_s(ping_index)
+    def step(self, ping_index: int) -> tuple[float, bool]:
+        """Metres travelled since the ping before, and whether they rest on more than the nominal speed.
 
-    def step_is_measured(self, ping_index: int) -> bool:
-        """False where `step_m` rests on the nominal speed."""
-        return self._speed_m_s(ping_index) is not None
+        Best once `LOOK_AHEAD_PINGS` more have been pushed.
+        """
+        speed_m_s, interval_s = self._speed_m_s(ping_index), self._clock.interval_s(ping_index)
+        return (NOMINAL_SPEED_M_S if speed_m_s is None else speed_m_s) * interval_s, speed_m_s is not None
 
     def _speed_m_s(self, ping_index: int) -> float | None:
         middle = ping_index - ping_index % _SPEED_BLOCK_PINGS + _SPEED_BLOCK_PINGS // 2
@@ -144,7 +146,7 @@ class Navigator:
             _RANGE_ERROR * math.hypot(ground_range_m, altitude_m),
             _LAYBACK_ERROR * layback_m,
         )
-        return Position(*_moved(fix.y, fix.x, place - fix.place), error_m)
+        return Position(*moved(fix.y, fix.x, place - fix.place), error_m)
 
     def warnings(self, first_ping: int, last_ping: int) -> list[str]:
         """What is wrong with the navigation of these pings, both ends included."""
@@ -219,10 +221,3 @@ class Navigator:
             return value
         share = (now_s - clock.time_s(index)) / (clock.time_s(next_index) - clock.time_s(index))
         return value + share * ((next_value - value + 180) % 360 - 180)
-
-
-def _moved(lat: float, lon: float, by: complex) -> tuple[float, float]:
-    import pyproj  # See `to_wgs84`.
-
-    lon, lat, _ = pyproj.Geod(ellps="WGS84").fwd(lon, lat, math.degrees(cmath.phase(by)), abs(by))
-    return lat, lon

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
-from typing import NamedTuple
+
+import msgspec
 
 NOMINAL_PERIOD_S = 0.1
 # A longer silence is a stepped clock or a paused recording; neither should stretch the waterfall.
@@ -13,7 +14,7 @@ _BACKWARD_STAMPS_TO_BELIEVE = 3
 _SMOOTHING_PINGS = 8
 
 
-class _Tick(NamedTuple):
+class _Tick(msgspec.Struct):
     """A ping at which the stamp changed."""
 
     ping: int
@@ -71,6 +72,8 @@ class PingClock:
 
     def time_s(self, ping: float) -> float:
         """The time at a fractional ping, which may lie beyond those held."""
+        if isinstance(ping, int) and self._first <= ping < self.count:
+            return self._times[ping - self._first]
         place = min(max(int(ping) - self._first, 0), len(self._times) - 1)
         return self._times[place] + (ping - self._first - place) * self._interval_after_s(place)
 

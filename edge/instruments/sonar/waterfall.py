@@ -10,7 +10,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from edge import _imaging
+from edge import _sonar
 from edge.records import Array, Image
 
 WINDOW_WIDTH = 608
@@ -94,7 +94,7 @@ class Waterfall:
         for left in range(0, max(reach - scale.overlap, 1), WINDOW_WIDTH - scale.overlap):
             # Columns beyond the sonar's range are not worth running.
             width = min(WINDOW_WIDTH, math.ceil((reach - left) / _WIDTH_STEP) * _WIDTH_STEP)
-            pixels = _imaging.stitch_window(
+            pixels = _sonar.stitch_window(
                 self._strips, self._first_row, top, left * scale.factor, scale.factor, SIDE_ROWS, width
             )
             edges = (left > 0, top > 0, left + width < reach, more_below)
@@ -149,7 +149,7 @@ class TrackResampler:
         rows = int(edges[-1])
         unfinished = int(np.searchsorted(edges, rows, "right")) - 1
         self._pings, self._edges = pings[unfinished:], edges[unfinished:] - rows
-        return _imaging.rebin_track(pings, edges, rows)
+        return _sonar.rebin_track(pings, edges, rows)
 
 
 def picture_levels(grey: Image) -> Image:
@@ -160,12 +160,12 @@ def picture_levels(grey: Image) -> Image:
     # Black margins, the water column and shadows are not seabed.
     counts[: int(0.3 * (counts @ np.arange(256)) / small.size) + 1] = 0
     seabed = max(int(np.searchsorted(np.cumsum(counts), counts.sum() / 2)), 1)
-    levels = np.minimum(_imaging.SEABED_LEVEL * np.sqrt(np.arange(256) / seabed) + 0.5, 255)
+    levels = np.minimum(_sonar.SEABED_LEVEL * np.sqrt(np.arange(256) / seabed) + 0.5, 255)
     return np.asarray(cv2.LUT(small, levels.astype(np.uint8)), np.uint8)
 
 
 def as_picture(levels: Image) -> Image:
     """The picture that `picture_levels` turns into these cells."""
-    echoes = _PICTURE_SEABED * np.square(levels / _imaging.SEABED_LEVEL)
+    echoes = _PICTURE_SEABED * np.square(levels / _sonar.SEABED_LEVEL)
     grey: Image = np.minimum(echoes + 0.5, 255).astype(np.uint8)
     return grey.repeat(PICTURE_PIXELS_A_CELL, 0).repeat(PICTURE_PIXELS_A_CELL, 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge._imaging import SEABED_LEVEL
+from edge._sonar import SEABED_LEVEL
 from edge.records import Array, Image
 from edge.vision.boxes import areas
 from edge_export import yolo

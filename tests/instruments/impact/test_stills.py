@@ -82,7 +82,7 @@ def test_any_shape_is_measured_as_a_still_and_as_a_sequence(impact, shape):
 
 
 def test_a_senseless_score_is_refused():
-    with pytest.raises(SettingError, match="min_score"):
+    with pytest.raises(SettingError, match="least score"):
         Impact(min_score=80)
 
 

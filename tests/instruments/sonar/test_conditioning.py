@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from edge import Ping
+from edge._sonar import mend
 from edge.instruments.sonar.blocks import own_copy
-from edge.instruments.sonar.conditioning import Conditioner, fill_holes, remove_stripes
+from edge.instruments.sonar.conditioning import Conditioner
 from edge.sources.recordings import read_pings
 
 RANGES = (np.arange(800) + 0.5) * 0.05
@@ -53,19 +54,20 @@ def test_seabed_reads_one_at_every_range_and_water_stays_dark():
 
 
 def test_stripes_go_and_a_one_ping_object_stays():
-    ratios = np.ones((20, 100), np.float32)
-    ratios[4], ratios[9], ratios[15, 50:53] = 0, 1.5, 5
-    remove_stripes(ratios)
-    assert ratios[15, 51] > 4.5
+    ratios = np.ones((20, 2, 100), np.float32)
+    ratios[4], ratios[9], ratios[15, :, 50:53] = 0, 1.5, 5
+    factors = mend(ratios)
+    assert factors[[4, 9, 12], 0] == pytest.approx([0, 1 / 1.5, 1], abs=0.01)
+    assert ratios[15, 0, 51] > 4.5
     assert np.delete(ratios, 15, axis=0) == pytest.approx(1, abs=0.01)
 
 
 def test_holes_are_filled_and_shadows_are_not():
-    ratios = np.ones((10, 40), np.float32)
-    ratios[2, 5:8] = ratios[5:8, 20:30] = 0
-    fill_holes(ratios)
-    assert ratios[2] == pytest.approx(1)
-    assert not ratios[5:8, 20:30].any()
+    ratios = np.ones((10, 2, 400), np.float32)
+    ratios[2, :, 5:8] = ratios[5:8, :, 20:30] = 0
+    mend(ratios)
+    assert ratios[2] == pytest.approx(1, abs=0.02)
+    assert not ratios[5:8, :, 20:30].any()
 
 
 def test_the_real_bottom_is_followed_without_any_logged_altitude(shared_data):

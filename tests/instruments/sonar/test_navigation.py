@@ -66,7 +66,7 @@ def steps(pings):
         if index < len(pings):
             navigator.push(pings[index])
         if index >= 64:
-            found.append((navigator.step_m(index - 64), navigator.step_is_measured(index - 64)))
+            found.append(navigator.step(index - 64))
     lengths, measured = zip(*found, strict=True)
     return np.array(lengths), np.array(measured)
 

@@ -4,35 +4,34 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge import _imaging
+from edge import _sonar
 from edge.instruments.sonar.waterfall import COARSE, FINE, SIDE_ROWS, TrackResampler, Waterfall
 
 
 @given(st.integers(1, 40), st.integers(1, 40))
 def test_a_ping_is_averaged_by_area(samples, cells):
     echoes = np.random.default_rng(samples).random(samples, np.float32)
-    out = np.empty(cells, np.float32)
-    _imaging.rebin_ping(echoes, 0, cells, out)
+    (out,) = _sonar.rebin_pings([(echoes, 0, cells)], cells)
     assert out == pytest.approx(np.repeat(echoes, cells).reshape(cells, samples).mean(axis=1), abs=1e-5)
 
 
 def test_unreached_cells_and_broken_samples_are_zero():
-    out = np.ones(6, np.float32)
-    _imaging.rebin_ping(np.array([np.nan, -2, np.inf], np.float32), 1, 4, out)
-    assert out.tolist() == [0, 0, 2, 0, 0, 0]
+    broken = np.array([np.nan, -2, np.inf], np.float32)
+    out = _sonar.rebin_pings([(broken, 1, 4), (broken, 2, 5), (broken[:0], 2, 5), (broken, 7, 9)], 6)
+    assert out.tolist() == [[0, 0, 2, 0, 0, 0], [0, 0, 0, 2, 0, 0], [0] * 6, [0] * 6]
 
 
 def test_kernels_refuse_other_types_strides_and_shapes():
     out = np.empty(4, np.float32)
     for samples in np.ones(8), np.ones(8, np.float32)[::2]:
         with pytest.raises(TypeError):
-            _imaging.rebin_ping(samples, 0, 4, out)
+            _sonar.rebin_pings([(samples, 0, 4)], 4)
     with pytest.raises(ValueError, match="span"):
-        _imaging.rebin_ping(out, 0, np.nan, out)
+        _sonar.rebin_pings([(out, 0, np.nan)], 4)
     with pytest.raises(ValueError, match="strip"):
-        _imaging.stitch_window([np.zeros((4, 3, 4), np.uint8)], 0, 0, 0, 1, 8, 8)
+        _sonar.stitch_window([np.zeros((4, 3, 4), np.uint8)], 0, 0, 0, 1, 8, 8)
     with pytest.raises(ValueError, match="edges"):
-        _imaging.rebin_track(np.ones((3, 2, 4), np.float32), np.arange(3.0), 2)
+        _sonar.rebin_track(np.ones((3, 2, 4), np.float32), np.arange(3.0), 2)
 
 
 @pytest.mark.parametrize("step", [0.3, 1.0, 2.7])
