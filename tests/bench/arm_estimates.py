@@ -94,9 +94,7 @@ def main():
             len(re.findall(multiply, loop)),
             int(re.search(r"Total Cycles: +(\d+)", report)[1]) / 100,
         )
-        print(
-            f"{isa}, {name}: {count} multiplies in {cycles} cycles, {count / cycles / a_cycle:.0%} of the peak"
-        )
+        print(f"{isa}, {name}: {count} multiplies in {cycles} cycles, {count / cycles / a_cycle:.0%} of peak")
     with tempfile.TemporaryDirectory() as scratch:
         instruction_counts(Path(scratch))
 
