@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal
 
 import msgspec
 import numpy as np
@@ -44,7 +44,17 @@ class Finding(msgspec.Struct, kw_only=True):
     label: str
 
 
-class Record(msgspec.Struct, kw_only=True):
+if TYPE_CHECKING:  # Before Python 3.13, only type checkers know defaults.
+    from typing_extensions import TypeVar
+
+    Found = TypeVar("Found", bound=Finding, covariant=True, default=Finding)
+else:
+    from typing import TypeVar
+
+    Found = TypeVar("Found", bound=Finding, covariant=True)
+
+
+class Record(msgspec.Struct, Generic[Found], kw_only=True):
     """What one picture, video frame or sonar window held. What is unknown is None."""
 
     schema: int = 1
@@ -56,7 +66,7 @@ class Record(msgspec.Struct, kw_only=True):
     elapsed_s: float | None = None
     status: Status = "ok"
     warnings: list[str] = []
-    findings: list[Finding] = []
+    findings: list[Found] = []
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain dictionaries and lists, as `--json` prints them."""

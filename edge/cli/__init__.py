@@ -29,6 +29,22 @@ def _command(instrument: str) -> Callable[..., Path | None]:
     return command
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print_result(f"EdgeGauge {version('edgegauge')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def demo(
     instrument: Annotated[
         str | None, typer.Argument(help=f"One of: {', '.join(INSTRUMENTS)}. All of them if left out.")
@@ -60,6 +76,7 @@ def build_app(called: str | None = None) -> typer.Typer:
         rich_markup_mode=None,  # Rich's help page alone would double the time to start.
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
+    app.callback()(_root)
     app.command()(demo)
     if called in INSTRUMENTS:
         app.command(called)(_command(called))

@@ -21,7 +21,7 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0, metavar="S", help="For each instrument and backend.")] = 2,
     threads: Threads = 1,
 ) -> None:
-    """Time each instrument on its sample, by stage, on each installed backend."""
+    """Time each instrument by stage, on each backend."""
     from edge.cli.timing import installed_backends, timed_alone
 
     chosen = check_instruments(instruments)

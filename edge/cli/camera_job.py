@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from edge.cli.camera_options import Frames
 from edge.cli.options import Common
@@ -28,7 +29,11 @@ class CameraJob:
     suffixes: Sequence[str] = FRAME_SUFFIXES
 
     def __init__(
-        self, instrument: CameraInstrument, finding_type: type[Finding], noun: str, columns: Sequence[Column]
+        self,
+        instrument: CameraInstrument[Any],
+        finding_type: type[Finding],
+        noun: str,
+        columns: Sequence[Column],
     ) -> None:
         self.instrument, self.finding_type, self.noun, self._columns = instrument, finding_type, noun, columns
 
@@ -52,7 +57,7 @@ class CameraJob:
                 yield from self.instrument.run_frames(frames, source)
 
     def still(self, pictures: PictureFiles, frame: Frame, source: str) -> Record:
-        record = self.instrument.measure(frame, source)
+        record: Record = self.instrument.measure(frame, source)
         self.save_still(pictures, frame, record)
         _label(pictures, frame, record)
         return record

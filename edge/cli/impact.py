@@ -25,7 +25,7 @@ def command(
         list[str] | None, option("POLYGON", "Count none in here. Both may be repeated.")
     ] = None,
 ) -> Path | None:
-    """Find plumes of flame, smoke or dust, and the pixel at the foot of each."""
+    """Find plumes of flame, smoke or dust, and their feet."""
     from edge.cli.camera_job import run_camera
     from edge.cli.impact_job import ImpactJob
 

@@ -32,6 +32,8 @@ _OLD_BGR, _DENT_BGR, _BORDER_BGR = (80, 230, 80), (0, 200, 255), (60, 60, 255)
 
 
 class PlateJob(CameraJob):
+    instrument: Plate
+
     def __init__(self, plate: Plate, has_size: bool, has_before: bool) -> None:
         columns = [Column("kind", "label", 5), *_PIXELS, *_MILLIMETRES * has_size]
         columns += [Column("existing", "existing", 8)] * has_before + [Column("score", "score", 5, ".2f")]
@@ -51,8 +53,7 @@ class PlateJob(CameraJob):
 
     def still(self, pictures: PictureFiles, frame: Frame, source: str) -> Record:
         record = self.instrument.measure(frame, source)
-        assert isinstance(record, PlateRecord)
-        marks = [mark for mark in record.findings if isinstance(mark, Mark)]
+        marks = record.findings
         photo = as_8_bits(frame.image, frame.bits or 8)
         row = [record.source, record.status, *msgspec.structs.astuple(record.totals), record.before]
         pictures.add_rows(TOTALS, ["source", "status", *Totals.__struct_fields__, "before"], [row])

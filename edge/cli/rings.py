@@ -65,7 +65,7 @@ def command(
     scale: Annotated[int, option("N", "Enlarge them 2, 3 or 4 times.")] = 2,
     thorough: Annotated[bool, typer.Option("--thorough", help="Enlarge all of them, however many.")] = False,
 ) -> Path | None:
-    """Decode and centre ring-coded targets, and measure between them in stereo pairs."""
+    """Read ring-coded targets, and measure in stereo pairs."""
     from edge.cli.camera_job import run_camera
     from edge.cli.rings_job import RingsJob, StereoJob, pair_sources
     from edge.cli.run import run
@@ -113,7 +113,7 @@ def sheet(
     paper: Annotated[str, option("SIZE", "a0 to a5, letter, legal, tabloid, or such as 600x400mm.")] = "a4",
     invert: Annotated[bool, typer.Option("--invert", help="White targets on black.")] = False,
 ) -> None:
-    """Print ring targets at true size, to cut out or to calibrate with."""
+    """Print ring targets at true size."""
     from edge.cli.terminal import print_result
     from edge.instruments.rings.families import Family
     from edge.instruments.rings.sheet import Sheet
@@ -142,7 +142,7 @@ def calibrate(
     units: Annotated[str | None, option("NAME", "Of the panel's coordinates, if it does not say.")] = None,
     bar: Annotated[str | None, option("LENGTH", "The sheet's scale bar as printed, such as 99.7mm.")] = None,
 ) -> None:
-    """Calibrate a camera or a stereo rig from photos of a sheet or panel of ring targets."""
+    """Calibrate a camera or a stereo rig on ring targets."""
     from edge.cli.rings_tools import calibrate_from
     from edge.instruments.rings.instrument import Rings
     from edge.instruments.rings.panel import Panel

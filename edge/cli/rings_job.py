@@ -140,7 +140,7 @@ class StereoJob:
         yield record
 
     def _save(self, pictures: PictureFiles, left: Frame, right: Frame, record: StereoRecord) -> None:
-        lefts = [found for found in record.findings if isinstance(found, StereoTarget)]
+        lefts = record.findings
         rights = [msgspec.structs.replace(point, x=point.x_right, y=point.y_right) for point in lefts]
         for ending, frame, source, targets in (
             ("overlay.jpg", left, record.source, lefts),

@@ -25,7 +25,7 @@ def serve(
         bool, typer.Option("--check", help="Only check the file and load its instruments.")
     ] = False,
 ) -> None:
-    """Measure the sources in a TOML file, unattended, until stopped."""
+    """Measure the sources in a TOML file, unattended."""
     from edge.service.config import read_config
 
     with explained():

@@ -41,7 +41,7 @@ def command(
         option("M", "The error of one fix, for the error estimate. By default 2.", "--fix-error"),
     ] = None,
 ) -> Path | None:
-    """Find seabed contacts in XTF and JSF recordings and in pictures."""
+    """Find seabed contacts in XTF, JSF and picture files."""
     from edge.cli.run import run
     from edge.cli.sonar_job import SonarJob
 

@@ -21,7 +21,7 @@ def command(
         option("LENGTH", "Of the spheres, such as 38.1mm or 1.5in, for the range."),
     ] = None,
 ) -> Path | None:
-    """Find a laser tracker's retroreflectors and other polished spheres in pictures and video."""
+    """Find retroreflectors and other polished spheres."""
     from edge.cli.camera_job import run_camera
     from edge.cli.sphere_job import SphereJob
     from edge.instruments.sphere.instrument import Sphere

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import datetime
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,21 +19,23 @@ from edge.sources.pictures import as_8_bits
 from edge.times import utc_if_known
 from edge.vision.quality import Limits, QualityWatch, degrade
 
+Made = TypeVar("Made", bound=Record)
 
-class Follower(Protocol):
+
+class Follower(Protocol[Made]):
     """Measures one sequence of frames of one size. It may hold records back, but returns all in order."""
 
-    def push(self, frame: Frame, record: Record) -> list[Record]:
+    def push(self, frame: Frame, record: Made) -> list[Made]:
         """Fill in the frame's record. The caller may overwrite the image afterwards."""
 
-    def finish(self) -> list[Record]: ...
+    def finish(self) -> list[Made]: ...
 
 
-class CameraInstrument(ABC):
+class CameraInstrument(ABC, Generic[Made]):
     """Subclasses get each image as contiguous 8-bit grey or BGR, with a record that has its status."""
 
     name: ClassVar[str]
-    record_type: ClassVar[type[Record]] = Record
+    record_type: ClassVar[type[Any]] = Record
     limits: ClassVar[Limits] = Limits()
     keeps_depth: ClassVar[bool] = False
     """Take 16-bit images as they come."""
@@ -44,10 +46,10 @@ class CameraInstrument(ABC):
         self.reset()
 
     @abstractmethod
-    def _measure(self, frame: Frame, record: Record) -> None:
+    def _measure(self, frame: Frame, record: Made) -> None:
         """Fill in the record of a picture on its own, and keep no state."""
 
-    def _follower(self) -> Follower:
+    def _follower(self) -> Follower[Made]:
         return _EachAlone(self._measure)
 
     def run(
@@ -58,7 +60,7 @@ class CameraInstrument(ABC):
         start_time: str | datetime | None = None,
         raw: str | None = None,
         live: bool = False,
-    ) -> Iterator[Record]:
+    ) -> Iterator[Made]:
         """Lazily measure files, folders, cameras and iterables of arrays. `Reading` explains the options."""
         for source in find_sources(inputs, Reading(sequence, capture_fps, start_time, raw, live)):
             if source.is_sequence:
@@ -68,7 +70,7 @@ class CameraInstrument(ABC):
 
     def run_frames(
         self, frames: Iterable[Array | Frame], source: str | None = None
-    ) -> Generator[Record, None, None]:
+    ) -> Generator[Made, None, None]:
         """Lazily measure one sequence, apart from whatever is being pushed."""
         sequence = _Sequence(self, source)
         try:
@@ -80,7 +82,7 @@ class CameraInstrument(ABC):
             raise
         yield from sequence.finish()
 
-    def run_with_frames(self, frames: Iterable[Frame], source: str | None) -> Iterator[tuple[Frame, Record]]:
+    def run_with_frames(self, frames: Iterable[Frame], source: str | None) -> Iterator[tuple[Frame, Made]]:
         """As `run_frames`, with each record's frame."""
         waiting: deque[Frame] = deque()
 
@@ -91,11 +93,11 @@ class CameraInstrument(ABC):
 
         return ((waiting.popleft(), record) for record in self.run_frames(kept(), source))
 
-    def push(self, item: Array | Frame) -> list[Record]:
+    def push(self, item: Array | Frame) -> list[Made]:
         """Take the next frame, and return the records that became final."""
         return self._pushed.push(item)
 
-    def flush(self) -> list[Record]:
+    def flush(self) -> list[Made]:
         """End the sequence and return its last records. The next frame starts a new one."""
         records = self._pushed.finish()
         self.reset(self._pushed.source)
@@ -105,16 +107,16 @@ class CameraInstrument(ABC):
         """Drop the sequence in hand. `source` names the next one in its records."""
         self._pushed = _Sequence(self, source)
 
-    def measure(self, image: Array | Frame, source: str | None = None) -> Record:
+    def measure(self, image: Array | Frame, source: str | None = None) -> Made:
         """Measure one picture on its own: grey, or BGR as OpenCV gives it."""
         frame, record = self._begin_still(image, source)
         self._measure(frame, record)
         return record
 
-    def _begin_still(self, image: Array | Frame, source: str | None) -> tuple[Frame, Record]:
+    def _begin_still(self, image: Array | Frame, source: str | None) -> tuple[Frame, Made]:
         return self._begin(as_frame(image, 0), source, QualityWatch(self.limits))
 
-    def _begin(self, frame: Frame, source: str | None, watch: QualityWatch) -> tuple[Frame, Record]:
+    def _begin(self, frame: Frame, source: str | None, watch: QualityWatch) -> tuple[Frame, Made]:
         name = source or frame.source
         record = self.record_type(
             instrument=self.name,
@@ -136,27 +138,27 @@ class CameraInstrument(ABC):
         return frame, record
 
 
-class _EachAlone:
-    def __init__(self, measure: Callable[[Frame, Record], None]) -> None:
+class _EachAlone(Generic[Made]):
+    def __init__(self, measure: Callable[[Frame, Made], None]) -> None:
         self._measure = measure
 
-    def push(self, frame: Frame, record: Record) -> list[Record]:
+    def push(self, frame: Frame, record: Made) -> list[Made]:
         self._measure(frame, record)
         return [record]
 
-    def finish(self) -> list[Record]:
+    def finish(self) -> list[Made]:
         return []
 
 
-class _Sequence:
-    def __init__(self, instrument: CameraInstrument, source: str | None) -> None:
+class _Sequence(Generic[Made]):
+    def __init__(self, instrument: CameraInstrument[Made], source: str | None) -> None:
         self._instrument, self.source = instrument, source
         self._watch = QualityWatch(instrument.limits)
-        self._follower: Follower | None = None
+        self._follower: Follower[Made] | None = None
         self._shape: tuple[int, ...] = ()
         self._next_index, self._bits = 0, 8
 
-    def push(self, item: Array | Frame) -> list[Record]:
+    def push(self, item: Array | Frame) -> list[Made]:
         frame = as_frame(item, self._next_index)
         if frame.bits is None and getattr(frame.image, "dtype", None) == np.uint16:
             # Judged frame by frame, the depth would jump to and fro with the brightest pixel.
@@ -171,6 +173,6 @@ class _Sequence:
             self._follower, self._shape = self._instrument._follower(), frame.image.shape
         return ended + self._follower.push(frame, record)
 
-    def finish(self) -> list[Record]:
+    def finish(self) -> list[Made]:
         follower, self._follower = self._follower, None
         return follower.finish() if follower else []

@@ -24,8 +24,8 @@ _PICTURE_EVERY_S = 10.0
 class Optics:
     def __init__(self, link: Link, settings: dict[str, Any], build: Callable[[dict[str, Any]], Any]) -> None:
         self._link, self._build = link, build
-        self._calibrated: CameraInstrument = build(settings)
-        self._bare: CameraInstrument | None = None
+        self._calibrated: CameraInstrument[Any] = build(settings)
+        self._bare: CameraInstrument[Any] | None = None
         self._tied = {key: settings[key] for key in _IN_PIXELS if settings.get(key, "whole") != "whole"}
         self._rest = {key: settings[key] for key in settings if key not in (*self._tied, *_RESTING_ON_THEM)}
         self._camera = Camera.read(settings["camera"]) if "camera" in settings else None
@@ -49,7 +49,7 @@ class Optics:
             self._link.send(Commit(progress={self._key: size}))
         return None if size == self._size else f"the picture is {size}, but it used to be {self._size}"
 
-    def _choose(self, frame: Frame) -> tuple[CameraInstrument, str | None]:
+    def _choose(self, frame: Frame) -> tuple[CameraInstrument[Any], str | None]:
         if not (misfit := self._misfit(frame)):
             return self._calibrated, None
         self._bare = self._bare or self._build(self._rest)
@@ -59,7 +59,7 @@ class Optics:
 
     def measure(self, frame: Frame, source: str) -> Record:
         instrument, warning = self._choose(frame)
-        record = instrument.measure(frame, source)
+        record: Record = instrument.measure(frame, source)
         if warning:
             degrade(record, warning)
         return record

@@ -81,7 +81,7 @@ class _Line:
             yield ping
             link.show(self._waterfall.newest)
 
-    def _renumber(self, record: Record) -> None:
+    def _renumber(self, record: Record[Contact]) -> None:
         """Count from the start of the file, not of this line."""
         place = self._place
         place.first_time = place.first_time or record.time
@@ -92,7 +92,7 @@ class _Line:
             first, now = msgspec.convert([place.first_time, record.time], list[datetime])
             record.elapsed_s = (now - first).total_seconds()
         for contact in record.findings:
-            assert isinstance(contact, Contact) and contact.ping is not None
+            assert contact.ping is not None
             x0, y0, x1, y1 = (round(edge, 1) for edge in moved(contact.box, 0, place.ping))
             contact.box, contact.y = (x0, y0, x1, y1), round(contact.y + place.ping, 1)
             contact.ping += place.ping

@@ -103,7 +103,7 @@ def export(
     device: Device = None,
     max_loss: MaxLoss = 1.0,
 ) -> None:
-    """Write and check a model's int8 ONNX, int8 TFLite and float ONNX."""
+    """Write and check a model's ONNX and TFLite graphs."""
     with reporting():
         from edge_export import fine_tuning, team
         from edge_export.publishing import Allowance

@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from importlib.metadata import EntryPoint
+from importlib.metadata import EntryPoint, version
 
 import pytest
 from typer.testing import CliRunner
@@ -36,3 +36,13 @@ def test_other_packages_add_commands(monkeypatch):
     )
     result = CliRunner().invoke(edge.cli.build_app(), ["scripted", "gone.txt"])
     assert "gone.txt: No such file" in result.stderr
+
+
+def test_the_version_and_whole_lines_of_help():
+    assert (
+        CliRunner().invoke(edge.cli.build_app(), ["--version"]).stdout
+        == f"EdgeGauge {version('edgegauge')}\n"
+    )
+    assert (
+        "...\n" not in CliRunner().invoke(edge.cli.build_app(), ["--help"]).stdout.partition("Commands:")[2]
+    )

@@ -16,7 +16,8 @@ REAL_RECORDING = ROOT.parent / "shared/data/sonar/recordings/scotsman-iver2.xtf"
 ISAS = {"cortex-a53": "neon", "cortex-a72": "neon", "cortex-a76": "neon_dot"}
 MEMORY_BUDGET_MB, LATENCY_BUDGET_MS = 150, 100
 # The network gives the same bytes everywhere, but OpenCV and NumPy round a little differently around it.
-PIXELS, BOX_SHARE, DEGREES = 2.0, 0.1, 1e-5
+PIXELS = {"sonar": 0.5, "plate": 0.5, "rings": 0.02, "impact": 2, "sphere": 2}
+DEGREES = 1e-6
 MEASURE = """
 import json, sys
 from edge.instruments import instrument_class, sample_of
@@ -46,9 +47,7 @@ def replayed(board):
     return report, [record for records in expected.values() for record in records]
 
 
-def is_twin(finding, wanted):
-    x0, y0, x1, y1 = wanted["box"]
-    pixels = max(PIXELS, BOX_SHARE * max(x1 - x0, y1 - y0))
+def is_twin(finding, wanted, pixels):
     tolerances = {"x": pixels, "y": pixels, "lat": DEGREES, "lon": DEGREES, "code": 0}
     return finding["label"] == wanted["label"] and all(
         finding.get(key) == pytest.approx(wanted.get(key), abs=most) for key, most in tolerances.items()
@@ -60,9 +59,10 @@ def assert_alike(records, expected):
     for record, wanted in zip(records, expected, strict=True):
         assert record.keys() == wanted.keys()
         assert all(record[key] == wanted[key] for key in ("model", "frame", "time", "status"))
+    pixels = PIXELS[expected[0]["instrument"]]
     here, there = ([f for record in side for f in record["findings"]] for side in (expected, records))
     for ours, theirs in (here, there), (there, here):
-        alone = [finding for finding in ours if not any(is_twin(other, finding) for other in theirs)]
+        alone = [finding for finding in ours if not any(is_twin(other, finding, pixels) for other in theirs)]
         assert len(alone) <= len(here) // 10, alone
 
 

@@ -229,8 +229,8 @@ Outline fit_outline(const Picture& picture, const Guess& guess) {
   if (first.support > kClear) return first;
   // A mirror's rim is faint, so a guess often hugs the opening's collar or a ring of reflections.
   const Outline rough = from({guess.x, guess.y, 1.15 * guess.radius, 0}, kWide);
-  const double apart =
-      std::hypot(rough.x - first.x, rough.y - first.y) + std::abs(rough.radius - first.radius);
+  const double across = rough.x - first.x, down = rough.y - first.y;  // std::hypot would need glibc 2.35.
+  const double apart = std::sqrt(across * across + down * down) + std::abs(rough.radius - first.radius);
   if (apart < kDoubtPx + kNarrow.doubt_share * first.radius) return first;
   const Outline wider = from(rough, kNarrow);
   return wider.support > first.support ? wider : first;

@@ -21,7 +21,7 @@ from edge.instruments.impact.stills import measured
 from edge.instruments.impact.tracks import Track, score_needed
 from edge.instruments.impact.views import SIDE, Window
 from edge.instruments.impact.zones import Zones
-from edge.records import Frame, Record
+from edge.records import Frame
 from edge.vision.quality import degrade
 
 if TYPE_CHECKING:
@@ -51,8 +51,7 @@ class Events:
         self._tracks: list[Track] = []
         self._shots = self._events = 0
 
-    def push(self, frame: Frame, record: Record) -> list[Record]:
-        assert isinstance(record, ImpactRecord)
+    def push(self, frame: Frame, record: ImpactRecord) -> list[ImpactRecord]:
         shot = Shot(msgspec.structs.replace(frame, image=frame.image.copy()), record, self._shots, (0.0, 0.0))
         self._shots += 1
         self._held.append(shot)
@@ -60,7 +59,7 @@ class Events:
             self._examine(shot)
         return [self._release()] if len(self._held) > HELD_FRAMES else []
 
-    def finish(self) -> list[Record]:
+    def finish(self) -> list[ImpactRecord]:
         for track in self._tracks:
             if not track.is_event and track.first is self._held[-1] and track.scores[0] >= self._min_score:
                 degrade(track.first.record, "something appeared in the last frame, too late to tell what")
@@ -186,7 +185,7 @@ class Events:
                 shot, seen = older, max(near, key=lambda part: part.plume.area_px)
         return (shot if shot in self._held else self._held[0]), seen, False
 
-    def _release(self) -> Record:
+    def _release(self) -> ImpactRecord:
         shot = self._held[0]
         record = shot.record
         if self._is_bumped():

@@ -26,7 +26,7 @@ class Plume(Finding, kw_only=True):
     """Whether the frame before was seen to be clear. If not, the event may be older."""
 
 
-class ImpactRecord(Record, kw_only=True):
+class ImpactRecord(Record[Plume], kw_only=True):
     shift_px: tuple[float, float] | None = None
     """How far right and down the view has moved since the sequence began."""
 

@@ -17,12 +17,12 @@ from edge.instruments.impact.sight import THRESHOLD, Sight, Sighting
 from edge.instruments.impact.stills import search
 from edge.instruments.impact.views import Settings, Window
 from edge.instruments.impact.zones import Polygon, Zones
-from edge.records import Array, Frame, Image, Record
+from edge.records import Array, Frame, Image
 from edge.vision.boxes import check_min_score
 from edge.vision.quality import Limits
 
 
-class Impact(CameraInstrument):
+class Impact(CameraInstrument[ImpactRecord]):
     """A plume counts if its foot lies in one of the polygons `include`, if any, and in none of `exclude`.
 
     `on_event` gets the mask and the clip of a sequence's event just before its record is returned.
@@ -49,7 +49,7 @@ class Impact(CameraInstrument):
         self._network = folder.network(backend, threads)
         super().__init__(folder.identity)
 
-    def segment(self, image: Array | Frame, source: str | None = None) -> tuple[Record, Image]:
+    def segment(self, image: Array | Frame, source: str | None = None) -> tuple[ImpactRecord, Image]:
         """As `measure`, with the soft mask. That also shows what is too faint to be a finding."""
         frame, record = self._begin_still(image, source)
         found, mask = self._search(frame, record), np.zeros(frame.image.shape[:2], np.uint8)
@@ -64,10 +64,10 @@ class Impact(CameraInstrument):
             seen.paint(mask)
         return record, mask
 
-    def _measure(self, frame: Frame, record: Record) -> None:
+    def _measure(self, frame: Frame, record: ImpactRecord) -> None:
         self._search(frame, record)
 
-    def _search(self, frame: Frame, record: Record) -> list[Sighting]:
+    def _search(self, frame: Frame, record: ImpactRecord) -> list[Sighting]:
         if record.status == "unusable":
             return []
         found = search(
@@ -77,5 +77,5 @@ class Impact(CameraInstrument):
         record.findings += [seen.plume for seen in found if self._settings.accepts(seen.plume)]
         return found
 
-    def _follower(self) -> Follower:
+    def _follower(self) -> Follower[ImpactRecord]:
         return Events(self._network, self._settings.min_score, self._zones, self._on_event)

@@ -53,7 +53,7 @@ class Grid(msgspec.Struct, kw_only=True):
     new_holes: list[list[int]] | None = None
 
 
-class PlateRecord(Record, kw_only=True):
+class PlateRecord(Record[Mark], kw_only=True):
     totals: Totals = msgspec.field(default_factory=Totals)
     corners: list[Point] | None = None
     """Clockwise from the top left. None if the whole picture was taken for plate."""

@@ -21,7 +21,7 @@ from edge.instruments.plate.lens import Lens
 from edge.instruments.plate.openings import trace_openings
 from edge.instruments.plate.registration import Overview
 from edge.instruments.plate.scale import MAX_GRID_SIDE, Scale, round_cell
-from edge.records import Array, Frame, Record
+from edge.records import Array, Frame
 from edge.sources.pictures import PICTURE_SUFFIXES, as_grey8, read_picture
 from edge.vision import units
 from edge.vision.boxes import Detections
@@ -37,7 +37,7 @@ _BOWED_MM = 2.0
 Photo = str | os.PathLike[str] | Array | Frame
 
 
-class Plate(CameraInstrument):
+class Plate(CameraInstrument[PlateRecord]):
     """Lengths and areas are text with a unit, such as "2x3.5m", or else numbers of millimetres.
 
     `before` is the earlier photo, or a folder of them named like the later ones. `corners` are four x, y
@@ -84,11 +84,9 @@ class Plate(CameraInstrument):
         """Measure one photo: grey, or BGR as OpenCV gives it. `before` stands in for the instrument's own."""
         frame, record = self._begin_still(image, source)
         self._measure(frame, record, None if before is None else self._remember(before))
-        assert isinstance(record, PlateRecord)
         return record
 
-    def _measure(self, frame: Frame, record: Record, earlier: Earlier | None = None) -> None:
-        assert isinstance(record, PlateRecord)
+    def _measure(self, frame: Frame, record: PlateRecord, earlier: Earlier | None = None) -> None:
         try:
             self._fill(
                 frame, record, earlier or self._earlier or self._namesake(frame.source or record.source)
@@ -125,7 +123,7 @@ class Plate(CameraInstrument):
         if scale:
             record.size_mm = scale.size_mm
             record.grid = scale.grid(holes, self._cell_mm or round_cell(scale.size_mm), earlier is not None)
-        record.findings, record.totals = [*marks], _totals(marks, self._is_large, earlier is not None)
+        record.findings, record.totals = marks, _totals(marks, self._is_large, earlier is not None)
 
     def _overview(
         self, frame: Frame, lens: Lens, corners: Array | None, size_mm: tuple[float, float] | None

@@ -81,7 +81,7 @@ class PooledDistance(Distance):
     rejected: int
 
 
-class StereoRecord(Record, kw_only=True):
+class StereoRecord(Record[StereoTarget], kw_only=True):
     source_right: str | None = None
     units: str | None = None
     distances: list[Distance] = msgspec.field(default_factory=list)

@@ -27,7 +27,7 @@ _PATIENCE = 8
 _PIXELS_A_PATCH = 1_000_000
 
 
-class Rings(CameraInstrument):
+class Rings(CameraInstrument[Record[RingTarget]]):
     """`codes` is a table of the user's own, as a file or as code by id. `radii` are the ring's, in dot radii.
 
     `upscale` is "network", "bicubic" or "none". `thorough` enlarges every doubtful patch, however many.
@@ -64,7 +64,7 @@ class Rings(CameraInstrument):
             self._enlarge = partial(cv2.resize, dsize=None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
         super().__init__(ModelFolder.open(self.name, model).identity)
 
-    def _measure(self, frame: Frame, record: Record) -> None:
+    def _measure(self, frame: Frame, record: Record[RingTarget]) -> None:
         grey = frame.image if frame.image.ndim == 2 else cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
         if min(grey.shape) < LEAST_SIDE:
             record.status = "unusable"

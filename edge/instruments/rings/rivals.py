@@ -56,7 +56,7 @@ def rule(survey: Survey, clear: Sequence[Reading], doubts: Sequence[Reading], fa
 
 def _overruled(kept: list[Reading], rival: str, family: Family) -> Ruling:
     warning = f"some targets fit {rival} better than {family.name}, so ids that may be theirs are withheld"
-    return Ruling(kept, warning, is_wrong_family=True)
+    return Ruling(kept, f"{warning} (--family picks another)", is_wrong_family=True)
 
 
 def _beats(reading: Reading, other: Reading) -> bool:

@@ -40,9 +40,7 @@ class Sighting(NamedTuple):
     def of(cls, rings: Rings, picture: Picture) -> Sighting:
         frame = read_picture(picture) if isinstance(picture, str | os.PathLike) else as_frame(picture, 0)
         record = rings.measure(frame)
-        targets = [
-            found for found in record.findings if isinstance(found, RingTarget) and found.id is not None
-        ]
+        targets = [found for found in record.findings if found.id is not None]
         view = SensorView(frame.orientation, frame.image.shape[1], frame.image.shape[0])
         centres = np.reshape([(target.x, target.y) for target in targets], (-1, 2))
         return cls(record, targets, view.to_sensor(centres), view.size)

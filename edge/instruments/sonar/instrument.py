@@ -19,7 +19,7 @@ from edge.instruments.sonar.navigation import Mounting, Navigator
 from edge.instruments.sonar.sheets import SheetCallback, Sheets
 from edge.instruments.sonar.swaths import SwathCallback, Swaths
 from edge.instruments.sonar.waterfall import Waterfall, picture_levels
-from edge.records import Array, Ping, Record
+from edge.records import Array, Contact, Ping, Record
 from edge.sources.paths import as_unicode, expand_paths
 from edge.sources.pictures import PICTURE_SUFFIXES, as_grey8, read_picture
 from edge.sources.recordings import RECORDING_SUFFIXES, read_pings
@@ -44,7 +44,7 @@ class Sonar:
         self._frequency_khz = frequency_khz
         self.reset()
 
-    def run(self, *paths: str | os.PathLike[str]) -> Iterator[Record]:
+    def run(self, *paths: str | os.PathLike[str]) -> Iterator[Record[Contact]]:
         """Lazily measure recordings, pictures and folders of them."""
         for path in expand_paths(paths, (*RECORDING_SUFFIXES, *PICTURE_SUFFIXES)):
             if path.suffix.lower() in PICTURE_SUFFIXES:
@@ -59,7 +59,7 @@ class Sonar:
         on_block: BlockCallback | None = None,
         on_sheet: SheetCallback | None = None,
         on_swath: SwathCallback | None = None,
-    ) -> Iterator[Record]:
+    ) -> Iterator[Record[Contact]]:
         """Lazily measure one line, apart from whatever is being pushed. The callbacks get pictures of it."""
         line = self._new_line(
             source, on_block, Sheets(on_sheet) if on_sheet else None, Swaths(on_swath) if on_swath else None
@@ -68,11 +68,11 @@ class Sonar:
             yield from line.push(ping)
         yield from line.finish()
 
-    def push(self, ping: Ping) -> list[Record]:
+    def push(self, ping: Ping) -> list[Record[Contact]]:
         """Take the next ping, and return the records that became final."""
         return self._line.push(ping)
 
-    def flush(self) -> list[Record]:
+    def flush(self) -> list[Record[Contact]]:
         """End the line and return its last records. The next ping starts a new line."""
         records = self._line.finish()
         self.reset(self._source)
@@ -83,7 +83,7 @@ class Sonar:
         self._source = source
         self._line = self._new_line(source)
 
-    def measure(self, image: Array, source: str | None = None) -> Record:
+    def measure(self, image: Array, source: str | None = None) -> Record[Contact]:
         """Find the contacts in a waterfall picture: a row a ping, echoes bright, shadows dark."""
         grey = as_grey8(image)
         record = self._blank(source, 0)
@@ -106,7 +106,7 @@ class Sonar:
             record.findings.append(picture_contact(sighting, grey))
         return record
 
-    def _blank(self, source: str | None, frame: int) -> Record:
+    def _blank(self, source: str | None, frame: int) -> Record[Contact]:
         return Record(
             instrument="sonar", model=self._identity, source=source and as_unicode(source), frame=frame
         )

@@ -18,7 +18,7 @@ from edge.instruments.sonar.navigation import Navigator
 from edge.instruments.sonar.sheets import Sheets
 from edge.instruments.sonar.swaths import Swaths
 from edge.instruments.sonar.waterfall import FINE, TrackResampler, Waterfall, Window
-from edge.records import Finding, Ping, Record
+from edge.records import Contact, Ping, Record
 from edge.times import utc_if_known
 
 BlockCallback = Callable[[CleanBlock], None]
@@ -38,7 +38,7 @@ class Line:
         self,
         detector: Detector,
         navigator: Navigator,
-        blank: Callable[[int], Record],
+        blank: Callable[[int], Record[Contact]],
         on_block: BlockCallback | None,
         sheets: Sheets | None,
         swaths: Swaths | None,
@@ -55,7 +55,7 @@ class Line:
         self._next_ping = 0
         self._start_s: float | None = None
 
-    def push(self, ping: Ping) -> list[Record]:
+    def push(self, ping: Ping) -> list[Record[Contact]]:
         ping = own_copy(ping)
         self._unnavigated.append(ping)
         records = []
@@ -65,7 +65,7 @@ class Line:
                 records.append(self._record((self._frame + 1) * FINE.stride))
         return records
 
-    def finish(self) -> list[Record]:
+    def finish(self) -> list[Record[Contact]]:
         for block in self._conditioner.flush():
             self._take(block)
         if not self._history.end:
@@ -106,7 +106,7 @@ class Line:
         if seen:
             self._sightings = merge(self._sightings + seen)
 
-    def _record(self, end_row: float) -> Record:
+    def _record(self, end_row: float) -> Record[Contact]:
         history, record = self._history, self._blank(self._frame)
         first, self._next_ping = self._next_ping, math.ceil(history.ping_at(end_row))
         self._frame += 1
@@ -114,8 +114,7 @@ class Line:
         ended = sorted((s for s in self._sightings if s.box[3] < end_row), key=lambda s: s.box[1] + s.box[3])
         self._sightings = [s for s in self._sightings if s.box[3] >= end_row]
         contacts = [seabed_contact(sighting, history, self._navigator) for sighting in ended]
-        findings: list[Finding] = [contact for contact in contacts if contact is not None]
-        record.findings = findings
+        record.findings = [contact for contact in contacts if contact is not None]
 
         traces = history.span(first, self._next_ping)
         time_s = traces[0].ping.time_s if traces else None
@@ -134,7 +133,7 @@ class Line:
         return record
 
 
-def _judge(record: Record, traces: list[Trace], faults: list[str]) -> None:
+def _judge(record: Record[Contact], traces: list[Trace], faults: list[str]) -> None:
     """Set the record's status and warnings, so that blindness does not read as an empty seabed."""
     silent = sum(trace.silent for trace in traces) / max(len(traces), 1)
     if silent > 0.1:

@@ -42,7 +42,7 @@ class SphereFinding(Finding, kw_only=True):
     track_id: int | None = None
 
 
-class Sphere(CameraInstrument):
+class Sphere(CameraInstrument[Record[SphereFinding]]):
     """`camera` is a calibration file, and `diameter` the spheres' own with its unit, such as "38.1mm"."""
 
     name = "sphere"
@@ -68,14 +68,14 @@ class Sphere(CameraInstrument):
         self._detector = Detector(folder.network(backend, threads), settings, min_score or settings.min_score)
         super().__init__(folder.identity)
 
-    def _measure(self, frame: Frame, record: Record) -> None:
+    def _measure(self, frame: Frame, record: Record[SphereFinding]) -> None:
         image, camera = as_bgr8(frame.image), self._camera_of(frame, record)
         record.findings = [self._finding(image, camera, seen) for seen in self._detector.search(image)]
 
-    def _follower(self) -> Follower:
+    def _follower(self) -> Follower[Record[SphereFinding]]:
         return _Following(self)
 
-    def _camera_of(self, frame: Frame, record: Record) -> Camera | None:
+    def _camera_of(self, frame: Frame, record: Record[SphereFinding]) -> Camera | None:
         if self._camera is None:
             return None
         try:
@@ -121,11 +121,11 @@ class _Following:
     def __init__(self, sphere: Sphere) -> None:
         self._sphere, self._tracker = sphere, Tracker(sphere._detector)
 
-    def push(self, frame: Frame, record: Record) -> list[Record]:
+    def push(self, frame: Frame, record: Record[SphereFinding]) -> list[Record[SphereFinding]]:
         image, camera = as_bgr8(frame.image), self._sphere._camera_of(frame, record)
         followed = self._tracker.follow(image, frame.dropped)
         record.findings = [self._sphere._finding(image, camera, seen, number) for number, seen in followed]
         return [record]
 
-    def finish(self) -> list[Record]:
+    def finish(self) -> list[Record[SphereFinding]]:
         return []

@@ -47,7 +47,7 @@ def on_shots(model: Path | None, backend: str | None, plates: Iterable[Shot]) ->
         record = Plate(model, backend, before=shot.before, size=SIZE_MM, camera=shot.camera).measure(
             shot.after
         )
-        holes = [mark for mark in record.findings if isinstance(mark, Mark) and is_hole(mark.label)]
+        holes = [mark for mark in record.findings if is_hole(mark.label)]
         true = np.flatnonzero(shot.truth.classes == HOLE)
         boxes = shot.truth.boxes[true]
         ranks = np.array([hole.score for hole in holes])
@@ -104,7 +104,7 @@ def _on_pairs(plate: Plate, data: LabelledSet) -> dict[str, float]:
             except InputError:
                 right.append(False)
                 continue
-            new = sum(isinstance(mark, Mark) and mark.existing is False for mark in marks)
+            new = sum(mark.existing is False for mark in marks)
             right.append(new == int(row["new_marks"]))
     return {"pairs": len(right), "pairs_with_new_count_right": share(sum(right), len(right))}
 

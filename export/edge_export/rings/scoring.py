@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from edge.instruments.rings.families import LAYOUTS
-from edge.instruments.rings.findings import RingTarget
 from edge.instruments.rings.instrument import Rings
 from edge.records import Array
 from edge_export.rings.truth import Ring, Shot, Spot
@@ -70,7 +69,6 @@ def read_spots(rings: Rings, shot: Shot, enlarge: Callable[[Array], Array] | Non
             found.code,
         )
         for found in rings.measure(pixels).findings
-        if isinstance(found, RingTarget)
     ]
 
 

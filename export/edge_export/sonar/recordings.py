@@ -12,7 +12,6 @@ import numpy as np
 from edge.errors import InputError
 from edge.instruments.sonar.instrument import Sonar
 from edge.instruments.sonar.waterfall import PICTURE_PIXELS_A_CELL, SIDES, as_picture
-from edge.records import Contact
 from edge.sinks.labels import LabelFiles, Mark
 from edge.sources.recordings import read_pings
 from edge_export.evaluation import Evaluation, share
@@ -73,9 +72,7 @@ def evaluate(sonar: Sonar, folder: Path) -> Evaluation:
     for name, facts in listed.items():
         if not facts.contacts:
             continue
-        contacts = [
-            c for record in sonar.run(folder / name) for c in record.findings if isinstance(c, Contact)
-        ]
+        contacts = [c for record in sonar.run(folder / name) for c in record.findings]
         nadir = len(next(iter(read_pings(folder / name))).port) - 0.5
         for each in facts.contacts:
             (first, last), (near, far) = each.pings, each.samples_from_nadir

@@ -44,7 +44,7 @@ def _boxes(findings: Iterable[Finding]) -> Array:
 
 def match(tally: Tally, sonar: Sonar, survey: Survey) -> list[tuple[Target, Contact]]:
     """Run a survey, add it to the tally, and pair each target with the contact that found it."""
-    contacts = [c for r in sonar.run_pings(survey.pings) for c in r.findings if isinstance(c, Contact)]
+    contacts = [c for r in sonar.run_pings(survey.pings) for c in r.findings]
     targets = [target for target in survey.targets if not target.hidden]
     truth = np.reshape([true_box(survey, t) for t in targets], (-1, 4))
     hidden = np.reshape([true_box(survey, t) for t in survey.targets if t.hidden], (-1, 4))

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import cast
 
 import numpy as np
 
 from edge.instruments.sphere.detector import boxes_of
-from edge.instruments.sphere.instrument import Sphere, SphereFinding
+from edge.instruments.sphere.instrument import Sphere
 from edge.records import Array, Finding, Image
 from edge.vision.scoring import Tally
 from edge_export.evaluation import share
@@ -47,7 +46,7 @@ def on_scenes(sphere: Sphere, test: Iterable[Scene], min_score: float) -> dict[s
     """`sphere` reports low scores too, for ranking. All but AP counts only what reaches `min_score`."""
     precisions, rows, pictures = Precisions(), [], 0
     for scene in test:
-        findings = cast(list[SphereFinding], sphere.measure(scene.image).findings)
+        findings = sphere.measure(scene.image).findings
         for truth, index in precisions.add(findings, boxes_of(scene.spheres)).items():
             found, (x, y, radius) = findings[index], scene.spheres[truth].tolist()
             if found.score >= min_score:
