@@ -141,7 +141,7 @@ struct Kernels {
 
   void (*add)(const Pairing& pairing, Target out);
   void (*multiply)(const Pairing& pairing, Target out);
-  // One factor and offset for each channel of each block.
+  // One factor and offset for each channel. Those of a pair of blocks are in the order of lane_channel.
   void (*affine)(Source in, const float* factors, const float* offsets, Target out);
   // `scratch` takes a block of floats for each input pixel.
   void (*interpolate)(Source upper, Source lower, float share, int input_width, const Between* columns,

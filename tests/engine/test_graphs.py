@@ -167,3 +167,15 @@ def test_narrow_heads_on_one_tensor_run_as_one_layer(tmp_path):
     path, codes = net.save(tmp_path / "m.onnx", *outputs), net.codes(2, 32, 5, 9)
     assert_close_to_onnx_runtime(path, codes)
     assert steps_of(path, codes.shape).count("dense") == 1
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_strided_first_layer_reads_the_callers_array_in_any_layout(tmp_path, channels, size):
+    net = Builder()
+    y = net.conv(net.input(channels), 7, (size, size), zero_level=128, strides=[2, 2], pads=[size // 2] * 4)
+    path, planes = net.save(tmp_path / "m.onnx", y), net.codes(2, channels, 9, 21)
+    assert steps_of(path, planes.shape)[0] == "dense"
+    pixels = planes.transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2)
+    for view in (planes, pixels, planes[:, ::-1, ::-1, ::-2], pixels[:, :, 2:, ::3], pixels[..., :5]):
+        assert_within_a_step(path, y.scale, view)

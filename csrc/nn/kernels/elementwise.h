@@ -10,38 +10,32 @@ EDGE_INLINE simd::Reals along(Line line, const simd::Reals& x) {
   return simd::multiply_add(x, simd::splat(line.factor), simd::splat(line.offset));
 }
 
-struct LoneBlock {
-  EDGE_INLINE simd::Reals operator()(const uint8_t* from) const { return simd::load_levels(from); }
-  EDGE_INLINE simd::Reals operator()(const float* from) const { return simd::load_reals(from); }
-};
-
-// Pairs of blocks are quicker to load and to store, but their channels come in another order.
-template <int kWhich>
-struct PairedBlock {
-  EDGE_INLINE simd::Reals operator()(const uint8_t* pair) const { return simd::load_paired(pair, kWhich); }
-  EDGE_INLINE simd::Reals operator()(const float* pair) const {
-    float lanes[kBlock];
-    EDGE_UNROLL
-    for (int lane = 0; lane < kBlock; ++lane)
-      lanes[lane] = pair[simd::lane_channel(kWhich * kBlock + lane, true)];
-    return simd::load_reals(lanes);
-  }
-};
-
-// compute(load, channel) gives a function from a column to its results, for the block that `load` reads.
+// Writes compute(load, x, channel) for each block of a row. load(row) gives that block's levels.
+// Pairs of blocks are quicker to load and to store, but their channels come in the order of lane_channel.
 template <class Compute>
 EDGE_INLINE void map_blocks(Target out, Compute compute) {
-  int channel = 0;
-  for (; channel + kBlock < out.blocks * kBlock; channel += 2 * kBlock) {
-    const auto first = compute(PairedBlock<0>(), channel);
-    const auto second = compute(PairedBlock<1>(), channel);
+  const int paired = out.blocks / 2 * 2 * kBlock;
+  const auto write_pair = [&](int x, int channel) EDGE_LAMBDA {
+    const auto half = [&](int which) EDGE_LAMBDA {
+      const auto load = [&](Source row) EDGE_LAMBDA {
+        return simd::load_paired(row.data + x * row.stride + channel, which);
+      };
+      return compute(load, x, channel + which * kBlock);
+    };
+    simd::store_adjacent(half(0), half(1), out.data + x * out.stride + channel);
+  };
+  if (paired == 2 * kBlock) {
+    for (int x = 0; x < out.width; ++x) write_pair(x, 0);
+  } else if (paired) {
     for (int x = 0; x < out.width; ++x)
-      simd::store_adjacent(first(x), second(x), out.data + channel + x * out.stride);
+      for (int channel = 0; channel < paired; channel += 2 * kBlock) write_pair(x, channel);
   }
-  if (channel == out.blocks * kBlock) return;
-  const auto last = compute(LoneBlock(), channel);
-  int x = 0;
-  write_pixels(out.data + channel, out.stride, out.width, [&]() EDGE_LAMBDA { return last(x++); });
+  if (out.blocks % 2 == 0) return;
+  int x = -1;
+  const auto load = [&](Source row)
+                        EDGE_LAMBDA { return simd::load_levels(row.data + x * row.stride + paired); };
+  write_pixels(out.data + paired, out.stride, out.width,
+               [&]() EDGE_LAMBDA { return compute(load, ++x, paired); });
 }
 
 // Writes combine(a, second(b)).
@@ -50,24 +44,13 @@ EDGE_INLINE void combine_row(const Pairing& pairing, Target out, Combine combine
   const Source a = pairing.a, b = pairing.b;
   const Line second = pairing.second;
   if (pairing.spread) {
-    map_blocks(out, [&](auto load, int channel) EDGE_LAMBDA {
-      return [=](int x) EDGE_LAMBDA {
-        const float factor = __builtin_fmaf(b.data[x * b.stride] ^ kFlip, second.factor, second.offset);
-        return combine(load(a.data + channel + x * a.stride), simd::splat(factor));
-      };
-    });
-  } else if (b.stride == 0) {
-    map_blocks(out, [&](auto load, int channel) EDGE_LAMBDA {
-      const simd::Reals fixed = along(second, load(b.data + channel));
-      return [=](int x) EDGE_LAMBDA { return combine(load(a.data + channel + x * a.stride), fixed); };
+    map_blocks(out, [&](auto load, int x, int) EDGE_LAMBDA {
+      return combine(load(a),
+                     simd::splat(__builtin_fmaf(b.data[x * b.stride] ^ kFlip, second.factor, second.offset)));
     });
   } else {
-    map_blocks(out, [&](auto load, int channel) EDGE_LAMBDA {
-      return [=](int x) EDGE_LAMBDA {
-        return combine(load(a.data + channel + x * a.stride),
-                       along(second, load(b.data + channel + x * b.stride)));
-      };
-    });
+    map_blocks(out,
+               [&](auto load, int, int) EDGE_LAMBDA { return combine(load(a), along(second, load(b))); });
   }
 }
 
@@ -87,11 +70,9 @@ void multiply_row(const Pairing& pairing, Target out) {
 }
 
 void affine_row(Source in, const float* factors, const float* offsets, Target out) {
-  map_blocks(out, [&](auto load, int channel) EDGE_LAMBDA {
-    const simd::Reals factor = load(factors + channel), offset = load(offsets + channel);
-    return [=](int x) EDGE_LAMBDA {
-      return simd::multiply_add(load(in.data + channel + x * in.stride), factor, offset);
-    };
+  map_blocks(out, [&](auto load, int, int channel) EDGE_LAMBDA {
+    return simd::multiply_add(load(in), simd::load_reals(factors + channel),
+                              simd::load_reals(offsets + channel));
   });
 }
 

@@ -50,11 +50,9 @@ class Affine : public Operator {
   explicit Affine(const Recipe& recipe)
       : kernels_(recipe.kernels),
         output_(recipe.blocked_output()),
-        factors_(recipe.reals("factors", output_.channels)),
-        offsets_(recipe.reals("offsets", output_.channels)) {
+        factors_(in_lanes(recipe.reals("factors", output_.channels))),
+        offsets_(in_lanes(recipe.reals("offsets", output_.channels))) {
     require(recipe.blocked_input(0).same_shape(output_), "it cannot change the shape");
-    factors_.resize(output_.pitch());
-    offsets_.resize(output_.pitch());
   }
 
   void run_row(int y, const View* inputs, const View& output, uint8_t*) const override {
@@ -62,6 +60,15 @@ class Affine : public Operator {
   }
 
  private:
+  std::vector<float> in_lanes(std::vector<float> values) const {
+    constexpr int kPair = 2 * kBlock;
+    values.resize(output_.pitch());
+    std::vector<float> lanes = values;
+    for (int lane = 0; lane < output_.pitch() / kPair * kPair; ++lane)
+      lanes[lane] = values[lane / kPair * kPair + kernels_.lane_channel(lane % kPair, true)];
+    return lanes;
+  }
+
   const Kernels& kernels_;
   Tensor output_;
   std::vector<float> factors_, offsets_;

@@ -1,4 +1,5 @@
 // Look-up and quantize, which also carry data between the caller's arrays and the plan's own tensors.
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
@@ -69,7 +70,7 @@ class LookUp : public Operator {
 
   size_t scratch_bytes() const override { return output_.row_bytes(); }
 
- private:
+ protected:
   static constexpr bool kFloats = std::is_same_v<Entry, int32_t>;
 
   bool has_pixels(const View& view) const { return view.channel_stride == 1 || output_.pitch() == 1; }
@@ -85,6 +86,59 @@ class LookUp : public Operator {
   int first_channel_;
   std::vector<Entry> tables_;
   bool only_flips_ = true, copies_a_block_;
+};
+
+// real = (level - zero point) * scale, into planes. Other layouts and tables are left to LookUp.
+class Dequantize : public LookUp<int32_t> {
+ public:
+  explicit Dequantize(const Recipe& recipe) : LookUp(recipe) {
+    const auto real = [&](int level) {
+      float value;
+      std::memcpy(&value, &tables_[level ^ kernels_.flip], sizeof value);
+      return value;
+    };
+    while (zero_point_ < kLevels - 1 && real(zero_point_) != 0) ++zero_point_;
+    scale_ = zero_point_ ? -real(zero_point_ - 1) : real(1);
+    is_line_ = !input_.is_callers() && tables_.size() == kLevels && scale_ > 0;
+    for (int level = 0; level < kLevels; ++level) is_line_ &= real(level) == (level - zero_point_) * scale_;
+  }
+
+  void run_row(int y, const View* inputs, const View& output, uint8_t* scratch) const override {
+    const int width = output_.width, channels = output_.channels, zero_point = zero_point_;
+    if (!is_line_ || output.pixel_stride != sizeof(float) || width < 4)
+      return LookUp::run_row(y, inputs, output, scratch);
+    typedef int32_t Words __attribute__((vector_size(16)));
+    typedef float Reals __attribute__((vector_size(16)));
+    const ptrdiff_t stride = inputs->pixel_stride, plane = output.channel_stride;
+    const int32_t flips = kernels_.flip * 0x01010101u;
+    const float scale = scale_;
+    const auto word = [](const uint8_t* from) {
+      int32_t four;
+      std::memcpy(&four, from, sizeof four);
+      return four;
+    };
+    // Four channels of four pixels at a time. The last four pixels end with the row.
+    for (int first = 0; first < channels; first += 4) {
+      const uint8_t* in = inputs->row(y) + first_channel_ + first;
+      uint8_t* out = output.row(y) + first * plane;
+      for (int next = 0; next < width; next += 4) {
+        const int x = std::min(next, width - 4);
+        const uint8_t* at = in + x * stride;
+        const Words words =
+            Words{word(at), word(at + stride), word(at + 2 * stride), word(at + 3 * stride)} ^ flips;
+        for (int channel = 0; channel < 4 && first + channel < channels; ++channel) {
+          const Reals reals =
+              __builtin_convertvector((words >> 8 * channel & 255) - zero_point, Reals) * scale;
+          std::memcpy(out + channel * plane + x * sizeof(float), &reals, sizeof reals);
+        }
+      }
+    }
+  }
+
+ private:
+  int zero_point_ = 0;
+  float scale_;
+  bool is_line_;
 };
 
 // level = round(value / scale) + zero point. NaN becomes level 0.
@@ -142,7 +196,7 @@ class Quantize : public Operator {
 OperatorPtr make_quantize(const Recipe& recipe) { return std::make_unique<Quantize>(recipe); }
 
 OperatorPtr make_look_up(const Recipe& recipe) {
-  if (recipe.output().storage == Storage::kCallerFloats) return std::make_unique<LookUp<int32_t>>(recipe);
+  if (recipe.output().storage == Storage::kCallerFloats) return std::make_unique<Dequantize>(recipe);
   return std::make_unique<LookUp<uint8_t>>(recipe);
 }
 

@@ -32,7 +32,7 @@ struct Window {
 };
 
 // The input rows under a window, with padding on all sides, so that kernels need no edge cases.
-// They are copies, unless the window is one pixel that never leaves the input.
+// They are copies, unless the window is one pixel that never leaves the input. The input may be the caller's.
 class PaddedRows {
  public:
   PaddedRows(const Window& window, const Kernels& kernels, int zero_point);
@@ -47,8 +47,10 @@ class PaddedRows {
   const uint8_t* fetch(const View& input, int y, uint8_t* scratch) const;
 
  private:
+  void copy(const uint8_t* from, const View& input, int width, uint8_t* to) const;
+
   Window window_;
-  uint8_t padding_;
+  uint8_t padding_, flip_;
   int width_;
   bool in_place_;
   size_t pixel_bytes_, row_bytes_;

@@ -11,7 +11,7 @@ import numpy as np
 from edge.engine.native.graph import Graph, Input, Node, UnsupportedError
 from edge.engine.native.operators import RULES, Call
 from edge.engine.native.program import Program, ShapeError
-from edge.engine.native.rewrites import merge_heads, write_outputs_early
+from edge.engine.native.rewrites import merge_heads, read_pictures_in_place, write_outputs_early
 from edge.engine.native.values import LEVELS, Feed, Mapped, Shape, Value
 from edge.errors import ModelError
 
@@ -51,6 +51,7 @@ def lower(graph: Graph, shapes: Sequence[Shape], folded: Mapping[str, Value] | N
         for name in graph.outputs:
             with _blaming(f"output {name!r}"):
                 program.add_output(_look_up(values, name))
+    read_pictures_in_place(program)
     merge_heads(program)
     write_outputs_early(program)
     return program

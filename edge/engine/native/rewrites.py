@@ -13,12 +13,25 @@ BY_CHANNEL = ("weights", "bias", "scale", "zero_point")
 WORTH_COPYING = 4  # Channels. Copying more out of a merged layer would cost what merging saves.
 
 
+def read_pictures_in_place(program: Program) -> None:
+    """A first layer copies the rows under its window anyway, so it can take them from the caller."""
+    readers = _readers(program)
+    for step in [step for step in program.steps if step.kind == "look_up"]:
+        storages = [program.tensors[tensor][3] for tensor in (*step.inputs, step.output)]
+        is_copy = storages == ["bytes", "tight"] and np.array_equal(
+            step.parameters["table"].ravel(), range(256)
+        )
+        if is_copy and all(
+            each.kind == "dense" and each.parameters["stride"][0] > 1 for each in readers[step.output]
+        ):
+            program.steps = [each for each in program.steps if each is not step]
+            for reader in readers[step.output]:
+                reader.inputs[0] = step.inputs[0]
+
+
 def merge_heads(program: Program) -> None:
     """Run narrow layers that read the same tensor as one, so that they share a block of channels."""
-    readers: dict[int, list[Step]] = defaultdict(list)
-    for step in program.steps:
-        for tensor in step.inputs:
-            readers[tensor].append(step)
+    readers = _readers(program)
 
     def is_read_in_place(tensor: int) -> bool:
         return all(reader.kind in ("look_up", "gather") for reader in readers[tensor])
@@ -57,6 +70,14 @@ def write_outputs_early(program: Program) -> None:
         return places[step.inputs[0]] + 0.5 if is_output else places[step.output]
 
     program.steps.sort(key=place)
+
+
+def _readers(program: Program) -> dict[int, list[Step]]:
+    readers: dict[int, list[Step]] = defaultdict(list)
+    for step in program.steps:
+        for tensor in step.inputs:
+            readers[tensor].append(step)
+    return readers
 
 
 def _merged(program: Program, heads: list[Step]) -> Step:
