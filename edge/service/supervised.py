@@ -119,6 +119,7 @@ class Supervised:
             case Holding():
                 self._holding = message
             case Health(fault, heard_s):
+                self.excuse()  # The long wait for loading ends here, even before the first pulse.
                 if self._gaps:
                     self._gaps.watched_until(heard_s) if fault else self._gaps.end(heard_s)
                 self._set_fault(fault)
